@@ -1,0 +1,1 @@
+"""What a read means, as pure functions of observations, kinds and a time passed in."""

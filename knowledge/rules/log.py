@@ -1,0 +1,172 @@
+"""Folding an address's observations into what it holds."""
+
+from collections.abc import Iterable
+from copy import copy
+from typing import Literal
+
+from msgspec import Struct
+
+from knowledge.rules.belief import EVIDENCE_WINDOW, contested_span, is_refuted
+from knowledge.rules.kinds import Kind
+from knowledge.rules.times import NEVER
+
+Role = Literal["agent", "checker", "operator"]
+AgeBasis = Literal["source", "received", "unknown"]
+EntryType = Literal["value", "confirm", "refute", "retract", "restore", "pin", "unpin"]
+
+# An answer's inputs: (fact id, the digest that it was derived from).
+Bindings = tuple[tuple[int, str], ...]
+
+
+class Entry(Struct, gc=False):
+    """One observation. An action's digest is that of the value which it was aimed at."""
+
+    type: EntryType
+    observed_at: int
+    digest: str
+    source: str
+    role: Role
+    basis: AgeBasis
+    sequence: int = 0
+    ttl: int | None = None
+    valid_until: int | None = None
+    pins: bool = False
+    corrects: str = ""  # The digest that an operator's correction replaced.
+    inputs: Bindings = ()
+    note: str = ""
+
+    @property
+    def is_sighting(self) -> bool:
+        return self.type in ("value", "confirm")
+
+    @property
+    def position(self) -> tuple[int, int]:
+        return self.observed_at, self.sequence
+
+
+class Held(Struct, omit_defaults=True, gc=False):
+    """All that later observations and reads need from the log so far. Stored as JSON."""
+
+    digest: str
+    since: int
+    checked_at: int
+    basis: AgeBasis
+    source: str
+    role: Role
+    inputs: Bindings = ()
+    ttl: int = NEVER
+    valid_until: int = NEVER
+    retracted_at: int | None = None
+    pinned: bool = False
+    evidence: tuple[tuple[int, bool], ...] = ()
+    confirmations: int = 0
+    refutations: int = 0
+    # The stamp covers every value that the address has held.
+    first: int | None = None
+    last: int | None = None
+    n: int = 0
+    # Digest to time, for values that an operator refuted or corrected, and retracted.
+    rejected: dict[str, int] = {}
+    banned: dict[str, int] = {}
+    # The kind's half-lives decided a step, so new settings mean folding again.
+    weighed: bool = False
+    newest_at: int = 0
+    entries: int = 0
+
+
+def replay(held: Held | None, entries: Iterable[Entry], kind: Kind) -> Held | None:
+    for entry in entries:
+        held = fold(held, entry, kind)
+    return held
+
+
+def fold(before: Held | None, entry: Entry, kind: Kind) -> Held | None:
+    """What is held after `entry`, which is no older than anything already folded."""
+    at = entry.observed_at
+    if before is not None:
+        held = copy(before)
+    elif entry.is_sighting:
+        held = Held("", at, at, entry.basis, entry.source, entry.role)
+    else:
+        return None
+
+    if entry.role == "operator":
+        _note_judgement(held, entry)
+    if entry.is_sighting:
+        _sight(held, entry, kind)
+    elif entry.type in ("pin", "unpin"):
+        held.pinned = entry.type == "pin"
+    elif entry.digest != held.digest:
+        pass  # A late write has replaced the value that this action was aimed at.
+    elif entry.type == "refute":
+        _add_evidence(held, at, confirms=False)
+    else:
+        held.retracted_at = at if entry.type == "retract" else None
+
+    if entry.ttl is not None:
+        held.ttl = entry.ttl
+    if entry.valid_until is not None:
+        held.valid_until = entry.valid_until
+    held.pinned |= entry.pins
+    held.newest_at = at
+    held.entries += 1
+    return held
+
+
+def _sight(held: Held, entry: Entry, kind: Kind) -> None:
+    at = entry.observed_at
+    dated = entry.basis != "unknown"
+    if entry.digest != held.digest:
+        held.digest, held.since, held.inputs = entry.digest, at, entry.inputs
+        held.retracted_at, held.valid_until = None, NEVER
+        _drop_evidence(held)
+    elif not dated:
+        return
+    else:
+        if entry.type == "value":
+            held.inputs = entry.inputs
+        if held.valid_until <= at:
+            held.valid_until = NEVER
+        if entry.role != "agent" and held.refutations:
+            _overrule_doubt(held, kind, at)
+    held.checked_at, held.basis, held.source, held.role = at, entry.basis, entry.source, entry.role
+    if dated:
+        _add_evidence(held, at, confirms=True)
+
+
+def _overrule_doubt(held: Held, kind: Kind, at: int) -> None:
+    if not is_refuted(held.evidence):
+        held.weighed = True
+        start, end = contested_span(held.evidence, kind.lifetime(held.digest))
+        if not start <= at < end:
+            return
+    _drop_evidence(held)
+
+
+def _drop_evidence(held: Held) -> None:
+    held.evidence, held.confirmations, held.refutations = (), 0, 0
+
+
+def _add_evidence(held: Held, at: int, *, confirms: bool) -> None:
+    held.evidence = (*held.evidence[1 - EVIDENCE_WINDOW :], (at, confirms))
+    held.confirmations += confirms
+    held.refutations += not confirms
+    held.first = at if held.first is None else held.first
+    held.last = at
+    held.n += 1
+
+
+def _note_judgement(held: Held, entry: Entry) -> None:
+    """Kept whichever value is held, so that a backdated write can't wash a rejection away."""
+    held.rejected, held.banned = dict(held.rejected), dict(held.banned)
+    if entry.type == "retract":
+        held.banned[entry.digest] = entry.observed_at
+    elif entry.type == "restore":
+        held.banned.pop(entry.digest, None)
+    elif entry.type == "refute":
+        held.rejected[entry.digest] = entry.observed_at
+    elif entry.is_sighting:
+        held.rejected.pop(entry.digest, None)
+        if entry.corrects:
+            held.rejected[entry.corrects] = entry.observed_at
+            held.banned.pop(entry.digest, None)

@@ -1,0 +1,210 @@
+"""Judging a fact, or an answer together with all that it rests on."""
+
+from collections.abc import Iterator, Mapping
+from typing import Generic, NamedTuple, TypeVar
+
+from msgspec import Struct
+
+from knowledge.rules import belief
+from knowledge.rules.addresses import Address
+from knowledge.rules.ageing import Reason, Standing, State, Verdict, stand
+from knowledge.rules.kinds import Kind
+from knowledge.rules.log import Bindings, Held
+
+_SEVERITY = {"expired": 0, "stale": 1, "fresh": 2}
+
+
+class Node(Struct, gc=False):
+    """An address and what it holds. `held` is None before its first write, or if that is undone."""
+
+    id: int
+    address: Address
+    kind: str
+    held: Held | None
+    value: str
+    checker: str = ""
+
+    @property
+    def digest(self) -> str:
+        return self.held.digest if self.held else ""
+
+    @property
+    def inputs(self) -> Bindings:
+        return self.held.inputs if self.held else ()
+
+    def checker_name(self, kinds: Mapping[str, Kind]) -> str:
+        """What rechecks this, if anything does. Pins are never checked."""
+        if self.held is None or self.held.pinned:
+            return ""
+        return self.checker or kinds[self.kind].checker
+
+
+class Culprit(NamedTuple):
+    reason: Reason
+    path: list[Node]
+
+    @property
+    def node(self) -> Node:
+        return self.path[-1]
+
+
+class Reading(Struct):
+    """The one result of a read. JSON, sentences and pages all present this."""
+
+    node: Node
+    held: Held
+    at: int
+    own: Standing
+    state: State
+    freshness: float
+    half_life: int  # Of whichever has faded most.
+    p: float
+    stale_at: int
+    expires_at: int
+    because: list[Culprit]
+    weakest: Node | None
+    # It is, or rests on, something of a strict kind; and that has expired.
+    strict: bool
+    hidden: bool
+    checker: str
+    can_be_rechecked: bool  # It, or something that it rests on, has a checker.
+
+    @property
+    def verdict(self) -> Verdict:
+        return "out" if self.because else "in"
+
+    @property
+    def inputs_changed(self) -> bool:
+        """Its own inputs, so that it takes a new derivation to bring it back."""
+        return any(each.reason == "changed" and len(each.path) == 2 for each in self.because)
+
+    @property
+    def age(self) -> int:
+        return max(self.at - self.held.checked_at, 0)
+
+    @property
+    def status(self) -> belief.Status:
+        if self.held.pinned:
+            return "unknown" if self.because else "confirmed"
+        probed = bool(self.held.evidence)
+        return belief.status(self.p, self.own.live, probed=probed, usable=not self.because)
+
+
+N = TypeVar("N", bound=Node)
+
+
+class Judge(Generic[N]):
+    """Reads any of `nodes` at one time, weighing each once. They include all their inputs."""
+
+    def __init__(self, nodes: Mapping[int, N], kinds: Mapping[str, Kind], at: int) -> None:
+        self.nodes = nodes
+        self.kinds = kinds
+        self.at = at
+        self.standings = {
+            node.id: stand(node.held, kinds[node.kind], at) for node in nodes.values() if node.held
+        }
+
+    def read(self, fact_id: int) -> Reading:
+        node, own = self.nodes[fact_id], self.standings[fact_id]
+        assert node.held
+        if node.held.inputs:
+            return self._read_answer(node, node.held, own)
+        strict, checker = self.kinds[node.kind].strict, node.checker_name(self.kinds)
+        return Reading(
+            node,
+            node.held,
+            self.at,
+            own,
+            own.state,
+            own.freshness,
+            own.half_life,
+            own.p,
+            own.moments.stale_at,
+            own.moments.expires_at,
+            because=[Culprit(own.reason, [node])] if own.reason else [],
+            weakest=None,
+            strict=strict,
+            hidden=strict and own.state == "expired",
+            checker=checker,
+            can_be_rechecked=bool(checker),
+        )
+
+    def support(self, fact_id: int) -> list[int]:
+        """The fact and all that it rests on, nearest first, even through changed inputs."""
+        found, seen = [fact_id], {fact_id}
+        for current in found:
+            for input_id, _ in self.nodes[current].inputs:
+                if input_id not in seen and input_id in self.standings:
+                    seen.add(input_id)
+                    found.append(input_id)
+        return found
+
+    def changed_inputs(self, fact_id: int) -> list[int]:
+        inputs = self.nodes[fact_id].inputs
+        return [input_id for input_id, bound in inputs if self.nodes[input_id].digest != bound]
+
+    def at_fault(self, fact_id: int) -> list[int]:
+        """What a read of this should have rechecked: all that is stale or out by itself."""
+        return [
+            each
+            for each in self.support(fact_id)
+            if self.standings[each].state != "fresh"
+            or self.standings[each].reason
+            or self.changed_inputs(each)
+        ]
+
+    def _read_answer(self, node: Node, held: Held, own: Standing) -> Reading:
+        support = self.support(node.id)
+        standings = [self.standings[fact_id] for fact_id in support]
+        ranks = [(_SEVERITY[standing.state], standing.freshness) for standing in standings]
+        weakest = ranks.index(min(ranks))
+        state = standings[weakest].state
+        faintest = min(standings, key=lambda standing: standing.freshness)
+        strict = [each for each in support if self.kinds[self.nodes[each].kind].strict]
+        return Reading(
+            node,
+            held,
+            self.at,
+            own,
+            state,
+            freshness=faintest.freshness,
+            half_life=faintest.half_life,
+            p=min(standing.p for standing in standings),
+            stale_at=min(standing.moments.stale_at for standing in standings),
+            expires_at=min(standing.moments.expires_at for standing in standings),
+            because=list(self._culprits(node.id)),
+            weakest=self.nodes[support[weakest]],
+            strict=bool(strict),
+            hidden=state == "expired" and any(map(self._has_expired, strict)),
+            checker=node.checker_name(self.kinds),
+            can_be_rechecked=any(self.nodes[each].checker_name(self.kinds) for each in support),
+        )
+
+    def _has_expired(self, fact_id: int) -> bool:
+        return any(self.standings[each].state == "expired" for each in self.support(fact_id))
+
+    def _culprits(self, root: int) -> Iterator[Culprit]:
+        """Breadth first, so that each path is a shortest one."""
+        reached_from: dict[int, int | None] = {root: None}
+        changed: set[int] = set()
+        queue = [root]
+        for current in queue:
+            if reason := self.standings[current].reason:
+                yield Culprit(reason, self._path(current, reached_from))
+            for input_id, bound in self.nodes[current].inputs:
+                if self.nodes[input_id].digest != bound:
+                    if input_id not in changed:
+                        changed.add(input_id)
+                        path = self._path(current, reached_from)
+                        yield Culprit("changed", [*path, self.nodes[input_id]])
+                elif input_id not in reached_from:
+                    reached_from[input_id] = current
+                    queue.append(input_id)
+
+    def _path(self, end: int, reached_from: dict[int, int | None]) -> list[Node]:
+        path: list[Node] = []
+        step: int | None = end
+        while step is not None:
+            path.append(self.nodes[step])
+            step = reached_from[step]
+        return path[::-1]

@@ -1,0 +1,64 @@
+"""JSON values: their limits, and when two of them are the same."""
+
+import hashlib
+import math
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import msgspec
+
+MAX_VALUE_BYTES = 256 * 1024
+MAX_VALUE_DEPTH = 32
+
+_encode = msgspec.json.Encoder().encode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+_TOO_LARGE = "A value is at most 256 KiB as JSON. Store a summary or a link instead."
+
+
+class Value(NamedTuple):
+    json: str
+    digest: str
+
+    @classmethod
+    def of(cls, data: Any) -> "Value":
+        try:
+            encoded = _encode(data)
+        except (TypeError, UnicodeError, RecursionError):
+            raise ValueError("A value must be JSON, with no lone surrogates.") from None
+        if len(encoded) > MAX_VALUE_BYTES:
+            raise ValueError(_TOO_LARGE)
+        return cls(encoded.decode(), fingerprint(_encode_sorted(_canonical(data, 0))))
+
+    @property
+    def data(self) -> Any:
+        return msgspec.json.decode(self.json)
+
+
+def fingerprint(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def storable(text: str) -> str:
+    """PostgreSQL can't hold NUL, so neither database is given it."""
+    if "\0" in text:
+        raise ValueError("Text can't hold the NUL character. Remove it.")
+    return text
+
+
+def _canonical(data: Any, depth: int) -> Any:
+    if isinstance(data, str):
+        return storable(data)
+    if data is None or isinstance(data, int):
+        return data
+    if isinstance(data, float):
+        if not math.isfinite(data):
+            raise ValueError("NaN and infinities aren't JSON. Send a finite number, or null.")
+        # Through its shortest decimal form, so that 1e22 equals a 1 with 22 zeros.
+        return int(Decimal(repr(data))) if data.is_integer() else data
+    if depth == MAX_VALUE_DEPTH:
+        raise ValueError(f"A value is at most {MAX_VALUE_DEPTH} levels deep. Flatten it.")
+    if isinstance(data, list):
+        return [_canonical(item, depth + 1) for item in data]
+    if isinstance(data, dict) and all(isinstance(name, str) for name in data):
+        return {storable(name): _canonical(item, depth + 1) for name, item in data.items()}
+    raise ValueError("A value must be JSON: text, a number, true, false, null, a list or a map.")
