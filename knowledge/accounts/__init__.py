@@ -1,0 +1,1 @@
+"""Spaces, and the people and tokens that may enter them."""

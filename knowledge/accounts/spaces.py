@@ -1,0 +1,19 @@
+import re
+
+from knowledge.accounts.actors import Actor, Scope
+from knowledge.accounts.models import Space
+from knowledge.errors import InvalidError
+
+DEFAULT_SPACE = "default"
+NAME_PATTERN = r"[\w][\w.-]{0,63}"
+
+
+def ensure_space(name: str) -> Space:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise InvalidError("A space's name is up to 64 letters, digits and . _ -", "space")
+    return Space.objects.get_or_create(name=name)[0]
+
+
+def keeper(space: Space, name: str) -> Actor:
+    """The actor for what the server's own commands do, which nobody signs in for."""
+    return Actor(space.pk, space.name, "agent", name, Scope.ADMIN)

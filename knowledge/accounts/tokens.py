@@ -1,0 +1,59 @@
+"""Agents' tokens: a public prefix that finds the row, and a secret that is stored only hashed."""
+
+import hashlib
+import hmac
+import secrets
+
+from knowledge import clock, sql
+from knowledge.accounts.actors import Actor, Scope
+from knowledge.accounts.models import Space, Token
+from knowledge.errors import NotFoundError, UnauthorizedError
+
+_PREFIX_LENGTH = 15
+
+_FIND = """
+    SELECT t.digest, t.ends_at, t.space_id, s.name, t.name, t.scope, t.subject, t.id
+    FROM accounts_token t JOIN accounts_space s ON s.id = t.space_id
+    WHERE t.prefix = %s
+"""
+
+
+def hash_secret(secret: str) -> str:
+    # 256 random bits can't be guessed, so a slow or keyed hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def create_token(space: Space, name: str, scope: Scope, subject: str = "") -> str:
+    secret = f"st_{secrets.token_hex(6)}_{secrets.token_hex(32)}"
+    Token.objects.create(
+        space=space,
+        name=name,
+        prefix=secret[:_PREFIX_LENGTH],
+        digest=hash_secret(secret),
+        scope=scope.name.lower(),
+        subject=subject,
+        created_at=clock.now(),
+    )
+    return secret
+
+
+def revoke_token(prefix: str) -> None:
+    if not Token.objects.filter(prefix=prefix[:_PREFIX_LENGTH]).update(ends_at=clock.now()):
+        raise NotFoundError("No token starts so. See: token list")
+
+
+def authenticate(authorization: str) -> Actor:
+    """The agent behind an Authorization header. Nothing is cached: revoking is immediate."""
+    scheme, _, secret = authorization.partition(" ")
+    secret = secret.strip()
+    if scheme.lower() != "bearer" or not secret:
+        raise UnauthorizedError(
+            "Send the header 'Authorization: Bearer TOKEN'. Get one with: token create NAME"
+        )
+    found = sql.rows(_FIND, [secret[:_PREFIX_LENGTH]]) if secret.isprintable() else []
+    for digest, ends_at, space_id, space, name, scope, subject, token_id in found:
+        if hmac.compare_digest(digest, hash_secret(secret)):
+            if ends_at is not None and ends_at <= clock.now():
+                raise UnauthorizedError("This token was revoked or has expired. Ask for a new one.")
+            return Actor(space_id, space, "agent", name, Scope[scope.upper()], subject, token_id)
+    raise UnauthorizedError("This store has no such token. Get one with: token create NAME")

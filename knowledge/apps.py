@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate, pre_migrate
+
+
+class KnowledgeConfig(AppConfig):
+    name = "knowledge"
+
+    def ready(self) -> None:
+        from knowledge.store import facts_now
+
+        pre_migrate.connect(facts_now.drop_for_migration, sender=self)
+        post_migrate.connect(facts_now.create, sender=self)

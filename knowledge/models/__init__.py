@@ -1,0 +1,25 @@
+"""The tables. Every time and duration in them is in microseconds: see `rules.times`."""
+
+from knowledge.models.decisions import Operation, Proposal, Receipt
+from knowledge.models.facts import Dependency, Fact, Unsettled
+from knowledge.models.log import Answer, Checkpoint, Observation, Version
+from knowledge.models.policy import Checker, KindOverride, Source
+from knowledge.models.upkeep import Recheck, Use
+
+__all__ = [
+    "Answer",
+    "Checker",
+    "Checkpoint",
+    "Dependency",
+    "Fact",
+    "KindOverride",
+    "Observation",
+    "Operation",
+    "Proposal",
+    "Receipt",
+    "Recheck",
+    "Source",
+    "Unsettled",
+    "Use",
+    "Version",
+]

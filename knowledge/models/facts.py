@@ -1,0 +1,78 @@
+from django.db import models
+from django.db.models import Q
+
+from knowledge.accounts.models import Space
+
+
+class Fact(models.Model):
+    """One address, with the present result of folding its log."""
+
+    space = models.ForeignKey(Space, models.CASCADE, db_index=False)
+    locator = models.CharField(max_length=32)
+    subject = models.TextField()
+    entity = models.TextField()
+    key = models.TextField()
+    kind = models.CharField(max_length=100)
+    kind_set_by_operator = models.BooleanField()
+
+    # For filtering and counting. The rules compute them, over an answer's inputs too.
+    stale_at = models.BigIntegerField()
+    expires_at = models.BigIntegerField()
+    in_from = models.BigIntegerField()
+    in_until = models.BigIntegerField()
+    # When the schedule next wants it. Null once queued, or if nothing checks it.
+    check_at = models.BigIntegerField(null=True)
+
+    # Copied out of `held` for SQL's sake. The digest is empty if every write was undone.
+    digest = models.CharField(max_length=32)
+    checked_at = models.BigIntegerField()
+    source = models.TextField()
+    pinned = models.BooleanField()
+    retracted = models.BooleanField()
+    is_answer = models.BooleanField()
+    weighed = models.BooleanField()
+
+    observation_count = models.BigIntegerField()
+    recorded_at = models.BigIntegerField()
+    # A check that couldn't make it fresh isn't repeated before this.
+    rest_until = models.BigIntegerField()
+    checker = models.CharField(max_length=100)
+
+    # The long columns come last, so that SQLite needn't step over them.
+    check_args = models.TextField()
+    held = models.TextField()
+    value = models.TextField()
+    words = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["locator"], name="one_fact_an_address")]
+        indexes = [
+            models.Index(fields=["space", "id"], name="facts_by_space"),
+            models.Index(fields=["space", "subject", "id"], name="facts_by_subject"),
+            models.Index(fields=["space", "entity", "id"], name="facts_by_entity"),
+            models.Index(fields=["space", "kind", "id"], name="facts_by_kind"),
+            models.Index(fields=["space", "stale_at"], name="facts_by_deadline"),
+            models.Index(fields=["space", "id"], condition=Q(is_answer=True), name="answers"),
+            models.Index(fields=["space", "id"], condition=Q(pinned=True), name="pins"),
+            models.Index(
+                fields=["check_at"], condition=Q(check_at__isnull=False), name="facts_due"
+            ),
+        ]
+
+
+class Dependency(models.Model):
+    """An answer rests on this input today. What it rested on before is in `Answer`."""
+
+    answer = models.ForeignKey(Fact, models.CASCADE, related_name="+", db_index=False)
+    input = models.ForeignKey(Fact, models.CASCADE, related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["answer", "input"], name="one_edge_a_pair")]
+        indexes = [models.Index(fields=["input", "answer"], name="dependents")]
+
+
+class Unsettled(models.Model):
+    """A fact whose stored moments are waiting to be recomputed in the background."""
+
+    fact = models.OneToOneField(Fact, models.CASCADE, primary_key=True)
+    space = models.ForeignKey(Space, models.CASCADE)

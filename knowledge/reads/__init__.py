@@ -1,0 +1,1 @@
+"""Fetching rows and putting them before the rules. Nothing here writes."""

@@ -1,0 +1,157 @@
+"""Lists. Stored moments choose the candidates, and every row returned is judged afresh."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from django.db.models import Q, QuerySet
+from pydantic import Field
+
+from knowledge import clock
+from knowledge.accounts.actors import Actor
+from knowledge.errors import InvalidError
+from knowledge.fields import Name, Note, Part, Strict, Subject
+from knowledge.models import Fact
+from knowledge.reads.lookup import judge_now
+from knowledge.rules.addresses import SHARED
+from knowledge.rules.ageing import State, Verdict
+from knowledge.rules.reading import Judge, Reading
+from knowledge.rules.words import address_words, search_terms
+from knowledge.store.catalog import current_catalog
+from knowledge.store.rows import Row
+
+MAX_TERMS = 32
+
+
+class Paging(Strict):
+    limit: int = Field(default=100, ge=1, le=500)
+    cursor: str | None = Field(default=None, max_length=40)
+    """The `next` of the previous page."""
+
+    def position(self, parts: int = 1) -> list[int]:
+        try:
+            found = [int(part) for part in (self.cursor or "").split(".")]
+        except ValueError:
+            found = []
+        if self.cursor is not None and (len(found) != parts or max(map(abs, found)) >= 2**63):
+            raise InvalidError("Pass the `next` of the previous page, unchanged.", "cursor")
+        return found
+
+
+class Filters(Paging):
+    subject: Subject | None = None
+    """This subject's facts as well as the shared ones. Left out, the token's own subject."""
+    all_subjects: bool = False
+    """Every subject's facts. Needs the admin scope."""
+    entity: Part | None = None
+    kind: Name | None = None
+    state: State | None = None
+    verdict: Verdict | None = None
+    type: Literal["fact", "answer"] | None = None
+    pinned: bool | None = None
+    q: Note | None = None
+    """Words that must each start a word of the entity, key or value."""
+
+
+class Page(NamedTuple):
+    found: list[tuple[Judge[Row], Reading]]
+    next: str | None
+
+
+def in_state(state: State, now: int) -> Q:
+    return {
+        "fresh": Q(stale_at__gt=now),
+        "stale": Q(stale_at__lte=now, expires_at__gt=now),
+        "expired": Q(expires_at__lte=now),
+    }[state]
+
+
+def with_verdict(verdict: Verdict, now: int) -> Q:
+    usable = Q(in_from__lte=now, in_until__gt=now)
+    return usable if verdict == "in" else ~usable
+
+
+def facts_of(space_id: int) -> QuerySet[Fact]:
+    return Fact.objects.filter(space_id=space_id).exclude(digest="")
+
+
+def visible_subjects(actor: Actor, subject: str | None, all_subjects: bool) -> list[str] | None:
+    """None stands for all of them."""
+    if actor.role == "operator":
+        return None if subject is None else [subject]
+    if not all_subjects:
+        return sorted({SHARED, actor.readable(subject)})
+    actor.require_whole_space()
+    if subject is not None:
+        raise InvalidError("Give either subject or all_subjects, not both.", "all_subjects")
+    return None
+
+
+def list_facts(actor: Actor, filters: Filters, *, newest_first: bool = False) -> Page:
+    found = list(islice(_matches(actor, filters, newest_first), filters.limit + 1))
+    page = found[: filters.limit]
+    return Page(page, str(page[-1][1].node.id) if len(found) > len(page) else None)
+
+
+def read_all(space_id: int, ids: list[int]) -> list[tuple[Judge[Row], Reading]]:
+    judge = judge_now(space_id, ids)
+    return [(judge, judge.read(fact_id)) for fact_id in ids if fact_id in judge.standings]
+
+
+def _matches(
+    actor: Actor, filters: Filters, newest_first: bool
+) -> Iterator[tuple[Judge[Row], Reading]]:
+    terms = _terms(filters.q or "")
+    candidates = _candidates(actor, filters, terms).order_by("-id" if newest_first else "id")
+    subjects = visible_subjects(actor, filters.subject, filters.all_subjects)
+    # One index range for each subject, merged here: SQL would sort all their rows first.
+    ranges = [candidates] if subjects is None else [candidates.filter(subject=s) for s in subjects]
+    position, size = filters.position(), filters.limit + 1
+    while True:
+        onwards = Q(**{"id__lt" if newest_first else "id__gt": position[0]}) if position else Q()
+        chunks = [each.filter(onwards).values_list("id", flat=True)[:size] for each in ranges]
+        ids = list(heapq.merge(*chunks, reverse=newest_first))[:size]
+        for judge, reading in read_all(actor.space_id, ids):
+            if _holds(actor, filters, terms, reading):
+                yield judge, reading
+        if len(ids) < size:
+            return
+        position = ids[-1:]
+
+
+def _terms(query: str) -> list[str]:
+    terms = search_terms(query)
+    if query.strip() and not terms:
+        raise InvalidError("There is no word to search for in this.", "q")
+    if len(terms) > MAX_TERMS:
+        raise InvalidError(f"Search for at most {MAX_TERMS} words.", "q")
+    return terms
+
+
+def _candidates(actor: Actor, filters: Filters, terms: list[str]) -> QuerySet[Fact]:
+    now = clock.now()
+    tests = [Q(words__contains=term) for term in terms]
+    if filters.entity is not None:
+        tests.append(Q(entity=filters.entity))
+    if filters.kind:
+        current_catalog(actor.space_id).require_kind(filters.kind)
+        tests.append(Q(kind=filters.kind))
+    if filters.state:
+        tests.append(in_state(filters.state, now))
+    if filters.verdict:
+        tests.append(with_verdict(filters.verdict, now))
+    if filters.type:
+        tests.append(Q(is_answer=filters.type == "answer"))
+    if filters.pinned is not None:
+        tests.append(Q(pinned=filters.pinned))
+    return facts_of(actor.space_id).filter(*tests)
+
+
+def _holds(actor: Actor, filters: Filters, terms: list[str], reading: Reading) -> bool:
+    if filters.state not in (None, reading.state) or filters.verdict not in (None, reading.verdict):
+        return False
+    if reading.hidden and actor.role != "operator":
+        # Otherwise a hidden value could be found out by searching for guesses.
+        return all(term in address_words(reading.node.address) for term in terms)
+    return True

@@ -1,0 +1,92 @@
+"""A reading as the JSON that agents get. Whether they may see the value is decided here."""
+
+from typing import Any
+
+from msgspec import Raw
+
+from knowledge.reads.history import Event
+from knowledge.rules.reading import Judge, Node, Reading
+from knowledge.rules.sentences import evidence_in_words, sentence
+from knowledge.rules.times import NEVER, SECOND, format_duration, format_instant
+from knowledge.store.rows import Row
+
+Json = dict[str, Any]
+
+
+def view(reading: Reading, *, last_known: bool = False) -> Json:
+    node, held = reading.node, reading.held
+    shown: Json = {**_address(node), "kind": node.kind}
+    if not reading.hidden:
+        if last_known or not reading.because:
+            shown["value"] = Raw(node.value)
+        shown["digest"] = held.digest
+    return shown | {
+        "source": held.source,
+        "observed_at": format_instant(held.since),
+        "checked_at": format_instant(held.checked_at),
+        "age_seconds": reading.age / SECOND,
+        "age_basis": held.basis,
+        "state": reading.state,
+        "freshness": round(reading.freshness, 6),
+        "stale_at": _deadline(reading.stale_at),
+        "expires_at": _deadline(reading.expires_at),
+        "belief": {
+            "p": round(reading.p, 6),
+            "live": round(reading.own.live, 6),
+            "status": reading.status,
+        },
+        "evidence": evidence_in_words(held),
+        "stamp": {"first": _deadline(held.first), "last": _deadline(held.last), "n": held.n},
+        "pinned": held.pinned,
+        "verdict": reading.verdict,
+        "because": [
+            {
+                **_address(culprit.node),
+                "reason": culprit.reason,
+                "path": [_address(step) for step in culprit.path],
+            }
+            for culprit in reading.because
+        ],
+        "weakest": _address(reading.weakest) if reading.weakest else None,
+        "sentence": sentence(reading),
+    }
+
+
+def tree_node(judge: Judge[Row], reading: Reading, *, last_known: bool) -> Json:
+    changed = set(judge.changed_inputs(reading.node.id))
+    inputs = [
+        {**_address(judge.nodes[input_id]), "changed": input_id in changed}
+        for input_id, _ in reading.held.inputs
+    ]
+    return view(reading, last_known=last_known) | {"inputs": inputs}
+
+
+def event_view(event: Event) -> Json:
+    seen = event.observation
+    shown: Json = {
+        "type": seen.type,
+        "observed_at": format_instant(seen.observed_at),
+        "recorded_at": format_instant(seen.recorded_at),
+        "source": seen.source,
+        "actor": f"{seen.role}:{seen.actor}",
+        "changed": event.changed,
+        "undone": event.undone,
+    }
+    if seen.ttl is not None:
+        shown["ttl"] = format_duration(seen.ttl)
+    if seen.valid_until is not None:
+        shown["valid_until"] = _deadline(seen.valid_until)
+    if event.value is not None:  # A note may well quote the value, so it is withheld with it.
+        shown |= {"digest": seen.digest, "note": seen.note}
+        if seen.type == "value" or event.changed:
+            shown["value"] = Raw(event.value)
+    return shown
+
+
+def _address(node: Node) -> Json:
+    subject, entity, key = node.address
+    return {"subject": subject, "entity": entity, "key": key}
+
+
+def _deadline(instant: int | None) -> str | None:
+    return None if instant is None or instant >= NEVER else format_instant(instant)

@@ -1,0 +1,73 @@
+"""What came of a change, and making a retried request change nothing."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from knowledge.accounts.actors import Actor
+from knowledge.errors import InvalidError
+from knowledge.models import Receipt
+from knowledge.rules.guards import Guard
+from knowledge.rules.times import DAY
+from knowledge.store.ledger import Ledger, open_ledger
+from knowledge.store.rows import to_json
+
+RECEIPTS_KEPT = 30 * DAY
+
+
+class Proposed(Struct):
+    id: int
+    guard: Guard
+    status: str
+
+
+class Outcome(Struct, omit_defaults=True):
+    written: int = 0
+    proposed: int = 0
+    proposal: Proposed | None = None
+    notices: list[str] = []
+    operation_id: int | None = None
+
+
+class Attempt(NamedTuple):
+    """Fingerprints of an idempotency key, and of the request that it came with."""
+
+    key: str
+    request: str
+
+
+def commit(
+    actor: Actor, change: Callable[[Ledger], Outcome], attempt: Attempt | None = None
+) -> Outcome:
+    with open_ledger(actor) as ledger:
+        if attempt and (earlier := _receipt(actor, attempt)):
+            return earlier
+        outcome = change(ledger)
+        outcome.operation_id = ledger.operation.pk if ledger.operation else None
+        if attempt and actor.token_id:
+            Receipt.objects.create(
+                token_id=actor.token_id,
+                key=attempt.key,
+                request=attempt.request,
+                outcome=to_json(outcome),
+                at=ledger.now,
+            )
+        return outcome
+
+
+def forget_old_receipts(now: int) -> None:
+    Receipt.objects.filter(at__lt=now - RECEIPTS_KEPT).delete()
+
+
+def _receipt(actor: Actor, attempt: Attempt) -> Outcome | None:
+    receipt = Receipt.objects.filter(token_id=actor.token_id or 0, key=attempt.key).first()
+    if receipt is None:
+        return None
+    if receipt.request != attempt.request:
+        raise InvalidError(
+            "This key was used for a different request. Make a new one for each request.",
+            "Idempotency-Key",
+        )
+    return msgspec.json.decode(receipt.outcome, type=Outcome)

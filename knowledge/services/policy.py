@@ -1,0 +1,74 @@
+"""A space's settings: kinds, sources and the register of checkers."""
+
+import json
+from typing import Any
+
+from knowledge.accounts.actors import Actor
+from knowledge.errors import InvalidError
+from knowledge.models import Checker, Fact, KindOverride, Recheck, Source
+from knowledge.requests import KindSettings
+from knowledge.rules.kinds import ANSWER, BUILT_IN, GENERAL, Kind
+from knowledge.rules.times import ALWAYS
+from knowledge.store import settling
+from knowledge.store.catalog import revise
+from knowledge.store.ledger import open_ledger
+
+
+def put_kind(actor: Actor, name: str, settings: KindSettings) -> Kind:
+    """Replace a kind's settings. They apply at once to every fact of that kind."""
+    actor.require_whole_space()
+    stated = settings.stated()
+    # Otherwise editing `instruction` for any other reason would quietly stop it pinning.
+    stated.setdefault("pinned", BUILT_IN.get(name, {}).get("pinned", False))
+    if stated["pinned"] and name in (GENERAL, ANSWER):
+        raise InvalidError(f"{name} is a default kind, so it can't be pinned.", "pinned")
+
+    with open_ledger(actor) as ledger:
+        if settings.checker:
+            ledger.catalog.require_checker(settings.checker, "checker")
+        override, _ = KindOverride.objects.get_or_create(space_id=actor.space_id, name=name)
+        before = json.loads(override.settings) if override.settings else BUILT_IN.get(name)
+        if json.dumps(stated) == override.settings:
+            return ledger.catalog.kinds[name]
+        override.settings = json.dumps(stated)
+        override.save()
+        ledger.record("set kind", target=name, before=before, after=stated)
+        ledger.catalog = revise(actor.space_id)
+
+        weighed = Fact.objects.filter(space_id=actor.space_id, kind=name, weighed=True)
+        for timeline in ledger.by_id(list(weighed.values_list("id", flat=True))):
+            timeline.refold_from(ALWAYS)
+        ledger.save()
+        settling.settle_kind(actor.space_id, name, ledger.catalog.kinds)
+        return ledger.catalog.kinds[name]
+
+
+def put_source(actor: Actor, name: str, reliability: float) -> None:
+    actor.require_whole_space()
+    with open_ledger(actor) as ledger:
+        sources = Source.objects.filter(space_id=actor.space_id, name=name)
+        before = sources.values_list("reliability", flat=True).first()
+        if before != reliability:
+            sources.update_or_create(
+                space_id=actor.space_id, name=name, defaults={"reliability": reliability}
+            )
+            ledger.record("set source", target=name, before=before, after=reliability)
+
+
+def register_checker(
+    actor: Actor, name: str, type: str, settings: dict[str, Any], shown: dict[str, Any]
+) -> Checker:
+    """`shown` is what the audit log may keep of the settings."""
+    actor.require_whole_space()
+    with open_ledger(actor) as ledger:
+        checker, _ = Checker.objects.update_or_create(
+            space_id=actor.space_id,
+            name=name,
+            defaults={"type": type, "settings": settings, "paused_until": 0},
+        )
+        # The new settings may well be the cure for whatever was failing.
+        failing = Recheck.objects.filter(checker=checker, failures__gt=0)
+        failing.update(failures=0, error="", not_before=ledger.now)
+        ledger.record("set checker", target=name, after=shown)
+        revise(actor.space_id)
+        return checker

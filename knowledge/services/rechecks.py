@@ -1,0 +1,117 @@
+"""Adding to the queue of rechecks. The `checkers` package takes from it."""
+
+import random
+from collections.abc import Iterable, Mapping
+
+from knowledge import clock, sql
+from knowledge.accounts.actors import Actor, Scope
+from knowledge.errors import ConflictError
+from knowledge.models import Fact, Recheck
+from knowledge.reads.lookup import examine
+from knowledge.requests import Action
+from knowledge.rules.ageing import CHECK_AFTER
+from knowledge.rules.reading import Judge
+from knowledge.services.actions import aim
+from knowledge.store import rows
+from knowledge.store.catalog import Catalog, catalog_at
+from knowledge.store.ledger import open_ledger
+from knowledge.store.locking import writing_to
+from knowledge.store.rows import Row
+
+SCHEDULED_AT_ONCE = 1000
+
+# A repeat joins the open row. Only an explicit request cuts a backoff short.
+_MERGE = f"""
+    ON CONFLICT (fact_id) DO UPDATE SET
+        checker_id = excluded.checker_id,
+        priority = CASE WHEN excluded.priority < r.priority THEN excluded.priority
+            ELSE r.priority END,
+        requested_at = CASE WHEN excluded.priority = {Recheck.Priority.ASKED}
+            THEN excluded.requested_at ELSE r.requested_at END,
+        not_before = CASE WHEN excluded.not_before < r.not_before AND (
+                r.failures = 0 OR excluded.priority = {Recheck.Priority.ASKED}
+                OR excluded.checker_id <> r.checker_id
+            ) THEN excluded.not_before ELSE r.not_before END
+"""
+
+
+def ask_for_recheck(actor: Actor, action: Action) -> int:
+    """Put a fact first in the queue; for an answer, all that it rests on. Return how many."""
+    actor.require(Scope.WRITE)
+    with open_ledger(actor) as ledger:
+        timeline, held, _ = aim(ledger, action)
+        judge, reading = examine(actor, timeline.row.address)
+        support = [judge.nodes[each] for each in judge.support(reading.node.id)]
+        wanted = [(row, ledger.now) for row in support]
+        if queued := _enqueue(ledger.catalog, wanted, Recheck.Priority.ASKED, ledger.now):
+            return queued
+    if held.pinned:
+        raise ConflictError("A pinned fact is never rechecked. Unpin it first.")
+    raise ConflictError(
+        f"Nothing rechecks this: the kind {timeline.row.kind} has no checker, and no write named "
+        "one. Set one, or confirm the value yourself."
+    )
+
+
+def worth_rechecking(judge: Judge[Row], fact_id: int) -> dict[int, int]:
+    """What is at fault in a reading and has a checker, each with its `recorded_at`."""
+    return {
+        row.id: row.recorded_at
+        for row in (judge.nodes[each] for each in judge.at_fault(fact_id))
+        if row.checker_name(judge.kinds) and row.rest_until <= judge.at
+    }
+
+
+def queue_for_readers(space_id: int, seen: Mapping[int, int]) -> None:
+    """Queue what `worth_rechecking` found."""
+    with writing_to(space_id) as revision:
+        now = clock.now()
+        # One that has been written since may be exactly the check that the reader asked for.
+        wanted = [
+            (row, now) for row in rows.by_id(seen).values() if row.recorded_at == seen[row.id]
+        ]
+        _enqueue(catalog_at(space_id, revision), wanted, Recheck.Priority.READ, now)
+
+
+def queue_scheduled() -> int:
+    """Queue facts that will soon turn stale. Return how many there were."""
+    query = """
+        SELECT space_id, id FROM knowledge_fact WHERE check_at <= %s ORDER BY check_at LIMIT %s
+    """
+    due = sql.rows(query, [clock.now(), SCHEDULED_AT_ONCE])
+    for space_id in {space_id for space_id, _ in due}:
+        with writing_to(space_id) as revision:
+            now, catalog = clock.now(), catalog_at(space_id, revision)
+            ids = [fact_id for space, fact_id in due if space == space_id]
+            still_due = Fact.objects.filter(id__in=ids, check_at__lte=now)
+            times = dict(still_due.values_list("id", "check_at"))
+            wanted = [
+                (row, _jittered(row, times[row.id] or now)) for row in rows.by_id(times).values()
+            ]
+            _enqueue(catalog, wanted, Recheck.Priority.SCHEDULED, now)
+            still_due.update(check_at=None)
+    return len(due)
+
+
+def _jittered(row: Row, check_at: int) -> int:
+    """Spread over the first half of the time that is left before it turns stale."""
+    if row.held is None or check_at in (row.held.valid_until, row.rest_until):
+        return check_at
+    left = (check_at - row.held.checked_at) * (1 - CHECK_AFTER) / CHECK_AFTER
+    return check_at + int(random.random() * left / 2)
+
+
+def _enqueue(catalog: Catalog, wanted: Iterable[tuple[Row, int]], priority: int, now: int) -> int:
+    jobs = [
+        (row.id, catalog.checkers[name], int(priority), now, not_before, "", 0, 0, "")
+        for row, not_before in wanted
+        if (name := row.checker_name(catalog.kinds))
+    ]
+    sql.insert(
+        "knowledge_recheck AS r",
+        "fact_id, checker_id, priority, requested_at, not_before, lease, leased_until, failures, "
+        "error",
+        jobs,
+        _MERGE,
+    )
+    return len(jobs)

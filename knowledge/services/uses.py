@@ -1,0 +1,104 @@
+"""What agents have read, buffered so that a read never waits for a write.
+
+A crash loses the last few seconds of tallies. It loses no recheck for long, since the next read
+or the schedule asks again.
+"""
+
+import logging
+import threading
+import time
+from collections import Counter, defaultdict
+
+from django.db import close_old_connections
+
+from knowledge import clock, sql
+from knowledge.accounts.actors import Actor
+from knowledge.accounts.models import Token
+from knowledge.rules.reading import Judge, Reading
+from knowledge.rules.times import HOUR
+from knowledge.services.rechecks import queue_for_readers, worth_rechecking
+from knowledge.store.locking import writing
+from knowledge.store.rows import Row
+
+FLUSH_SECONDS = 3
+_SHORTEST_GAP_SECONDS = 0.1
+
+# A fact or a token may have been deleted since the read.
+_ADD = """
+    INSERT INTO knowledge_use AS u (space_id, fact_id, token_id, hour, digest, met, count)
+    SELECT f.space_id, f.id, t.id, %s, %s, %s, %s FROM knowledge_fact f, accounts_token t
+    WHERE f.id = %s AND t.id = %s
+    ON CONFLICT (fact_id, hour, token_id, digest, met)
+    DO UPDATE SET count = u.count + excluded.count
+"""
+
+logger = logging.getLogger(__name__)
+
+_lock = threading.Lock()
+_flushing = threading.Lock()
+_tallies: Counter[tuple[int, int, int, str, str]] = Counter()
+_wanted: defaultdict[int, dict[int, int]] = defaultdict(dict)
+_rechecks_waiting = threading.Event()
+
+
+def note_use(actor: Actor, judge: Judge[Row], reading: Reading) -> None:
+    met = "out" if reading.because else reading.state
+    if met != "fresh":
+        ask_again(actor, judge, reading)
+    if actor.token_id:
+        hour = reading.at - reading.at % HOUR
+        with _lock:
+            _tallies[reading.node.id, actor.token_id, hour, reading.held.digest, met] += 1
+
+
+def ask_again(actor: Actor, judge: Judge[Row], reading: Reading) -> list[int]:
+    """Ask for what is at fault in a reading to be rechecked, and return it."""
+    wanted = worth_rechecking(judge, reading.node.id)
+    if wanted:
+        with _lock:
+            _wanted[actor.space_id].update(wanted)
+            _rechecks_waiting.set()
+    return list(wanted)
+
+
+def flush_rechecks() -> None:
+    """Once this returns, all that was asked for before it is in the queue."""
+    with _flushing:
+        with _lock:
+            wanted = dict(_wanted)
+            _wanted.clear()
+            _rechecks_waiting.clear()
+        for space_id, seen in wanted.items():
+            queue_for_readers(space_id, seen)
+
+
+def flush() -> None:
+    flush_rechecks()
+    with _lock:
+        tallies = dict(_tallies)
+        _tallies.clear()
+    if not tallies:
+        return
+    # In one order, so that two processes can't deadlock on each other's rows.
+    added = [(*key[2:], tallies[key], *key[:2]) for key in sorted(tallies)]
+    with writing():
+        sql.execute_many(_ADD, added)
+    for token_id in {key[1] for key in tallies}:
+        Token.objects.filter(pk=token_id).update(last_used_at=clock.now())
+
+
+def keep_flushing() -> None:
+    """Run in a thread of each process that serves reads."""
+    flushed = time.monotonic()
+    while True:
+        _rechecks_waiting.wait(timeout=1)
+        try:
+            if time.monotonic() - flushed >= FLUSH_SECONDS:
+                flushed = time.monotonic()
+                flush()
+            else:
+                flush_rechecks()
+        except Exception:
+            logger.exception("Couldn't record recent reads")
+            close_old_connections()
+        time.sleep(_SHORTEST_GAP_SECONDS)

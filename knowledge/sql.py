@@ -1,0 +1,71 @@
+"""Plain SQL for the hot paths, where building an ORM query would cost more than running it."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import msgspec
+from django.db import DEFAULT_DB_ALIAS, connections
+
+Row = tuple[Any, ...]
+
+
+def on_sqlite() -> bool:
+    return str(connections.settings[DEFAULT_DB_ALIAS]["ENGINE"]).endswith("sqlite3")
+
+
+def rows(query: str, params: Sequence[Any] = ()) -> list[Row]:
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(query, params)
+        return list(cursor.fetchall())
+
+
+def execute(query: str, params: Sequence[Any] = ()) -> None:
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(query, params)
+
+
+def execute_many(query: str, params: Sequence[Sequence[Any]]) -> None:
+    if params:
+        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+            cursor.executemany(query, params)
+
+
+def insert(
+    table: str, columns: str, params: Sequence[Sequence[Any]], on_conflict: str = ""
+) -> None:
+    if params:
+        marks = ", ".join(["%s"] * len(params[0]))
+        execute_many(f"INSERT INTO {table} ({columns}) VALUES ({marks}) {on_conflict}", params)
+
+
+def among(values: Collection[Any]) -> tuple[str, Any]:
+    """A membership test and its one parameter, however many values there are."""
+    if len(values) == 1:
+        return "= %s", next(iter(values))
+    if on_sqlite():
+        return "IN (SELECT value FROM json_each(%s))", msgspec.json.encode(list(values)).decode()
+    return "= ANY(%s)", list(values)
+
+
+def among_selected(select: str) -> str:
+    """A membership test by index. PostgreSQL can't size a recursive query, and would scan."""
+    return f"IN ({select})" if on_sqlite() else f"= ANY(ARRAY({select}))"
+
+
+def id_text_pairs() -> str:
+    """A table (id, text) from one parameter: a JSON list of pairs."""
+    if on_sqlite():
+        return """SELECT json_extract(value, '$[0]') AS id, json_extract(value, '$[1]') AS text
+            FROM json_each(%s)"""
+    return """SELECT (value ->> 0)::bigint AS id, value ->> 1 AS text
+        FROM json_array_elements(%s::json)"""
+
+
+def reserve_ids(table: str, count: int, above: int) -> list[int]:
+    """Ids for rows that refer to each other before they are inserted. Hold the write lock."""
+    if on_sqlite():
+        found = rows("SELECT seq FROM sqlite_sequence WHERE name = %s", [table])
+        last = max(found[0][0] if found else 0, above)
+        return list(range(last + 1, last + 1 + count))
+    query = "SELECT nextval(pg_get_serial_sequence(%s, 'id')) FROM generate_series(1, %s)"
+    return [reserved for (reserved,) in rows(query, [table, count])]

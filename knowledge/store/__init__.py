@@ -1,0 +1,1 @@
+"""Keeping the log, and what is derived from it, in the database."""

@@ -1,0 +1,46 @@
+"""A space's kinds and the names of its checkers, cached for as long as its revision stands."""
+
+import json
+from functools import lru_cache
+from typing import NamedTuple
+
+from knowledge.accounts.models import Space, new_revision
+from knowledge.errors import InvalidError, unknown
+from knowledge.models import Checker, KindOverride
+from knowledge.rules.kinds import BUILT_IN, Kind
+
+
+class Catalog(NamedTuple):
+    kinds: dict[str, Kind]
+    checkers: dict[str, int]
+
+    def require_kind(self, name: str) -> Kind:
+        if name not in self.kinds:
+            raise InvalidError(unknown("kind", name, self.kinds), "kind")
+        return self.kinds[name]
+
+    def require_checker(self, name: str, field: str) -> None:
+        if name not in self.checkers:
+            remedy = " An admin registers one with PUT /api/v1/checkers/NAME, or in a policy file."
+            raise InvalidError(unknown("checker", name, self.checkers) + remedy, field)
+
+
+@lru_cache(maxsize=256)
+def catalog_at(space_id: int, revision: int) -> Catalog:
+    overrides = KindOverride.objects.filter(space_id=space_id)
+    settings = BUILT_IN | {kind.name: json.loads(kind.settings) for kind in overrides}
+    return Catalog(
+        {name: Kind(**settings[name]) for name in sorted(settings)},
+        dict(Checker.objects.filter(space_id=space_id).values_list("name", "id")),
+    )
+
+
+def current_catalog(space_id: int) -> Catalog:
+    return catalog_at(space_id, Space.objects.values_list("revision", flat=True).get(pk=space_id))
+
+
+def revise(space_id: int) -> Catalog:
+    """Call after changing a kind or a checker, in the same transaction."""
+    revision = new_revision()
+    Space.objects.filter(pk=space_id).update(revision=revision)
+    return catalog_at(space_id, revision)

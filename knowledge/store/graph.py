@@ -1,0 +1,74 @@
+"""The edges between answers and their inputs."""
+
+from collections.abc import Collection, Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from knowledge import sql
+from knowledge.errors import InvalidError
+from knowledge.rules.sentences import label
+from knowledge.store import rows
+from knowledge.store.rows import Row
+
+_STEPS_NAMED = 8
+
+
+def inputs_first(found: Mapping[int, Row]) -> list[Row]:
+    """Raises if they rest on each other in a circle."""
+    answers = {row.id: row for row in found.values() if row.inputs}
+    if not answers:
+        return list(found.values())
+    edges = {
+        row.id: [input_id for input_id, _ in row.inputs if input_id in answers]
+        for row in answers.values()
+    }
+    try:
+        order = list(TopologicalSorter(edges).static_order())
+    except CycleError as error:
+        circle = [label(found[fact_id].address) for fact_id in reversed(error.args[1])]
+        steps = " → ".join(circle[:_STEPS_NAMED]) + (" → …" if circle[_STEPS_NAMED:] else "")
+        raise InvalidError(
+            f"An answer can't rest on itself, and this would make a cycle: {steps}.", "inputs"
+        ) from None
+    return [row for row in found.values() if not row.inputs] + [answers[each] for each in order]
+
+
+def rewire(changes: Iterable[tuple[Row, Row]]) -> None:
+    """Store the edges of each (before, after), and refuse any cycle that they close."""
+    added, removed, suspects = [], [], []
+    for before, after in changes:
+        if before.inputs != after.inputs:
+            old, new = dict(before.inputs).keys(), dict(after.inputs).keys()
+            added += [(after.id, input_id) for input_id in new - old]
+            removed += [(after.id, input_id) for input_id in old - new]
+            # A cycle through new answers alone has been found by `inputs_first`.
+            if before.observation_count and new - old:
+                suspects.append(after.id)
+    sql.execute_many(
+        "DELETE FROM knowledge_dependency WHERE answer_id = %s AND input_id = %s", removed
+    )
+    sql.insert("knowledge_dependency", "answer_id, input_id", added)
+    inputs_first(rows.with_support(suspects))
+
+
+def direct_dependents(ids: Collection[int], limit: int) -> list[int]:
+    test, param = sql.among(ids)
+    query = f"SELECT DISTINCT answer_id FROM knowledge_dependency WHERE input_id {test} LIMIT %s"
+    return [answer_id for (answer_id,) in sql.rows(query, [param, limit])]
+
+
+def all_dependents(fact_id: int, subjects: list[str] | None, after: int, limit: int) -> list[int]:
+    """All that rests on a fact at any depth, by id. None for `subjects` means every one."""
+    test, params = "", []
+    if subjects is not None:
+        among, param = sql.among(subjects)
+        test, params = f"AND f.subject {among}", [param]
+    query = f"""
+        WITH RECURSIVE above(id) AS (
+            SELECT CAST(%s AS BIGINT)
+            UNION
+            SELECT f.id FROM above CROSS JOIN knowledge_dependency d CROSS JOIN knowledge_fact f
+            WHERE d.input_id = above.id AND f.id = d.answer_id {test}
+        )
+        SELECT id FROM above WHERE id <> %s AND id > %s ORDER BY id LIMIT %s
+    """
+    return [found for (found,) in sql.rows(query, [fact_id, *params, fact_id, after, limit])]

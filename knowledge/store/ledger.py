@@ -1,0 +1,157 @@
+"""One write transaction: load what it names, change that in memory, and save it in bulk."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from knowledge import clock, sql
+from knowledge.accounts.actors import Actor
+from knowledge.models import Operation
+from knowledge.rules.addresses import Address
+from knowledge.store import graph, log, rows, settling
+from knowledge.store.catalog import Catalog, catalog_at
+from knowledge.store.locking import writing_to
+from knowledge.store.rows import Row
+from knowledge.store.timeline import Timeline
+
+
+class Ledger:
+    def __init__(self, actor: Actor, catalog: Catalog) -> None:
+        self.actor = actor
+        self.catalog = catalog
+        self.now = clock.now()
+        self.operation: Operation | None = None
+        self._by_address: dict[Address, Timeline | None] = {}
+        self._by_id: dict[int, Timeline] = {}
+        self._free_ids: list[int] = []
+
+    def load(self, addresses: Iterable[Address]) -> None:
+        """Fetch these in one query, ahead of `find`."""
+        wanted = {address: None for address in addresses if address not in self._by_address}
+        if wanted:
+            self._by_address.update(wanted)
+            for row in rows.at_addresses(self.actor.space_id, wanted):
+                self._track(row, is_new=False)
+
+    def find(self, address: Address) -> Timeline | None:
+        if address not in self._by_address:
+            self.load([address])
+        return self._by_address[address]
+
+    def by_id(self, ids: Collection[int]) -> list[Timeline]:
+        for row in rows.by_id([each for each in ids if each not in self._by_id]).values():
+            self._track(row, is_new=False)
+        return [self._by_id[each] for each in ids]
+
+    def create(self, address: Address, kind: str) -> Timeline:
+        if not self._free_ids:
+            missing = sum(timeline is None for timeline in self._by_address.values())
+            taken = max(self._by_id, default=0)
+            self._free_ids = sql.reserve_ids("knowledge_fact", missing, above=taken)[::-1]
+        return self._track(Row(self._free_ids.pop(), address, kind, None, "null"), is_new=True)
+
+    def record(self, action: str, **details: Any) -> Operation:
+        """Put this transaction in the audit log; its observations can then be undone as one."""
+        self.operation = Operation.objects.create(
+            space_id=self.actor.space_id,
+            at=self.now,
+            actor=self.actor.signature,
+            action=action,
+            **details,
+        )
+        return self.operation
+
+    def save(self) -> None:
+        """Store every change. Timelines found before this must be found again."""
+        touched = [timeline for timeline in self._by_id.values() if timeline.touched]
+        self._by_address, self._by_id, self._free_ids = {}, {}, []
+        if not touched:
+            return
+        self._bring_up_to_date(touched)
+        self._save_rows(touched)
+        self._save_log(touched)
+        self._record_kind_changes(touched)
+        graph.rewire((timeline.before, timeline.row) for timeline in touched)
+        changed = [
+            each.row.id
+            for each in touched
+            if not each.is_new
+            and (each.row.digest, each.row.moments) != (each.before.digest, each.before.moments)
+        ]
+        settling.spread(self.actor.space_id, changed, self.catalog.kinds)
+
+    def _track(self, row: Row, *, is_new: bool) -> Timeline:
+        timeline = Timeline(row, self.catalog.kinds[row.kind], is_new=is_new)
+        self._by_address[row.address] = self._by_id[row.id] = timeline
+        return timeline
+
+    def _bring_up_to_date(self, touched: list[Timeline]) -> None:
+        returning = []
+        for timeline in touched:
+            row = timeline.row
+            timeline.held()
+            row.recorded_at = max(self.now, row.recorded_at + 1)
+            if self.actor.role != "checker":
+                row.rest_until = 0
+            if row.digest == timeline.before.digest:
+                continue
+            if row.held and row.digest not in timeline.values:
+                returning.append(row)
+            row.value = timeline.values.get(row.digest, "null")
+        earlier = log.values([(row.id, row.digest) for row in returning])
+        for row in returning:
+            row.value = earlier[row.id, row.digest]
+        settling.recompute({each.row.id: each.row for each in touched}, self.catalog.kinds)
+
+    def _save_rows(self, touched: list[Timeline]) -> None:
+        kinds = self.catalog.kinds
+        rows.insert(self.actor.space_id, [each.row for each in touched if each.is_new], kinds)
+        stored = [each for each in touched if not each.is_new]
+        rows.update_state([each.row for each in stored], kinds)
+        rows.update_content(
+            each.row
+            for each in stored
+            if (each.row.digest, each.row.kind) != (each.before.digest, each.before.kind)
+        )
+
+    def _save_log(self, touched: list[Timeline]) -> None:
+        log.append(
+            ((each.row.id, entry) for each in touched for entry in each.added),
+            self.actor.name,
+            self.now,
+            self.operation.pk if self.operation else None,
+        )
+        log.add_values(
+            [
+                (each.row.id, digest, value)
+                for each in touched
+                for digest, value in each.values.items()
+                if digest != each.before.digest
+            ]
+        )
+        log.drop_checkpoints(
+            [(t.row.id, t.checkpoints_kept) for t in touched if t.checkpoints_kept is not None]
+        )
+        log.add_checkpoints(
+            ((each.row.id, *checkpoint) for each in touched for checkpoint in each.checkpoints),
+            self.now,
+        )
+
+    def _record_kind_changes(self, touched: list[Timeline]) -> None:
+        """A fact's kind isn't in its log, so the operation keeps what an undo needs."""
+        changed = [t for t in touched if not t.is_new and t.row.kind != t.before.kind]
+        if self.operation and changed:
+            self.operation.before = {
+                "kinds": {t.row.id: (t.before.kind, t.before.kind_set_by_operator) for t in changed}
+            }
+            self.operation.after = {"kinds": {t.row.id: t.row.kind for t in changed}}
+            self.operation.save()
+
+
+@contextmanager
+def open_ledger(actor: Actor) -> Iterator[Ledger]:
+    """All that the block does is committed together, or none of it is."""
+    with writing_to(actor.space_id) as revision:
+        ledger = Ledger(actor, catalog_at(actor.space_id, revision))
+        yield ledger
+        ledger.save()

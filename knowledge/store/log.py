@@ -1,0 +1,131 @@
+"""The log, its values and its checkpoints, to and from the database."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from knowledge import sql
+from knowledge.rules.log import Bindings, Entry, Held
+from knowledge.rules.times import ALWAYS, NEVER
+from knowledge.rules.values import fingerprint
+from knowledge.store.rows import decode_held, to_json
+
+_decode_bindings = msgspec.json.Decoder(Bindings).decode
+_KEEP_FIRST = "ON CONFLICT DO NOTHING"
+
+
+class Stretch(NamedTuple):
+    """Part of one address's log: a checkpoint, if there is one, and the entries after it."""
+
+    start: Held | None
+    entries: list[Entry]
+
+
+def stretches(
+    fact_ids: Collection[int], *, start_by: int, until: int = NEVER, known_at: int = NEVER
+) -> dict[int, Stretch]:
+    """Each log from its last checkpoint no later than `start_by`, without what was undone."""
+    test, ids = sql.among(fact_ids)
+    # One statement, so that a late write can't fall between a checkpoint and its entries.
+    found = sql.rows(
+        f"""
+        WITH start AS MATERIALIZED (
+            SELECT f.id AS fact_id, c.held, COALESCE(c.observed_at, {ALWAYS}) AS observed_at,
+                COALESCE(c.sequence, 0) AS sequence
+            FROM knowledge_fact f LEFT JOIN knowledge_checkpoint c ON c.id = (
+                SELECT id FROM knowledge_checkpoint
+                WHERE fact_id = f.id AND observed_at <= %s AND recorded_at <= %s
+                ORDER BY observed_at DESC, sequence DESC LIMIT 1
+            )
+            WHERE f.id {test}
+        )
+        SELECT s.fact_id, NULL, a.bindings, o.type, o.observed_at, o.digest, o.source, o.role,
+            o.basis, o.sequence, o.ttl, o.valid_until, o.pins, o.corrects
+        FROM start s CROSS JOIN knowledge_observation o
+        LEFT JOIN knowledge_answer a ON a.fact_id = o.fact_id AND a.derivation = o.derivation
+        LEFT JOIN knowledge_operation undo ON undo.undoes_id = o.operation_id AND undo.at <= %s
+        WHERE o.fact_id = s.fact_id AND o.observed_at BETWEEN s.observed_at AND %s
+            AND (o.observed_at > s.observed_at OR o.sequence > s.sequence)
+            AND o.recorded_at <= %s AND undo.id IS NULL
+        UNION ALL
+        SELECT fact_id, held, {", ".join(["NULL"] * 12)} FROM start WHERE held IS NOT NULL
+        """,
+        [start_by, known_at, ids, known_at, until, known_at],
+    )
+    starts: dict[int, Held | None] = {}
+    entries: dict[int, list[Entry]] = {fact_id: [] for fact_id in fact_ids}
+    for fact_id, held, bindings, *fields in found:
+        if held:
+            starts[fact_id] = decode_held(held)
+        else:
+            entry = Entry(*fields)
+            entry.pins = bool(entry.pins)
+            entry.inputs = _decode_bindings(bindings) if bindings else ()
+            entries[fact_id].append(entry)
+    return {
+        fact_id: Stretch(starts.get(fact_id), sorted(log, key=lambda entry: entry.position))
+        for fact_id, log in entries.items()
+    }
+
+
+def values(wanted: Collection[tuple[int, str]]) -> dict[tuple[int, str], str]:
+    """The JSON of each (fact id, digest)."""
+    if not wanted:
+        return {}
+    query = f"""
+        SELECT v.fact_id, v.digest, v.value FROM ({sql.id_text_pairs()}) wanted
+        CROSS JOIN knowledge_version v WHERE v.fact_id = wanted.id AND v.digest = wanted.text
+    """
+    found = sql.rows(query, [to_json(list(wanted))])
+    return {(fact_id, digest): value for fact_id, digest, value in found}
+
+
+def append(
+    entries: Iterable[tuple[int, Entry]], actor: str, recorded_at: int, operation_id: int | None
+) -> None:
+    observations, derivations = [], {}
+    for fact_id, entry in entries:
+        derivation = ""
+        if entry.inputs:
+            bindings = to_json(entry.inputs)
+            derivation = fingerprint(bindings.encode())
+            derivations[fact_id, derivation] = bindings
+        observations.append(
+            (
+                *(fact_id, entry.type, entry.observed_at, entry.sequence, entry.digest),
+                *(entry.source, entry.role, entry.basis, entry.ttl, entry.valid_until, entry.pins),
+                *(entry.corrects, entry.note, derivation, actor, recorded_at, operation_id),
+            )
+        )
+    sql.insert(
+        "knowledge_observation",
+        "fact_id, type, observed_at, sequence, digest, source, role, basis, ttl, valid_until, "
+        "pins, corrects, note, derivation, actor, recorded_at, operation_id",
+        observations,
+    )
+    sql.insert(
+        "knowledge_answer",
+        "fact_id, derivation, bindings",
+        [(*key, bindings) for key, bindings in derivations.items()],
+        _KEEP_FIRST,
+    )
+
+
+def add_values(found: list[tuple[int, str, str]]) -> None:
+    sql.insert("knowledge_version", "fact_id, digest, value", found, _KEEP_FIRST)
+
+
+def drop_checkpoints(kept: list[tuple[int, int]]) -> None:
+    sql.execute_many("DELETE FROM knowledge_checkpoint WHERE fact_id = %s AND entries > %s", kept)
+
+
+def add_checkpoints(found: Iterable[tuple[int, Entry, Held]], recorded_at: int) -> None:
+    sql.insert(
+        "knowledge_checkpoint",
+        "fact_id, observed_at, sequence, entries, recorded_at, held",
+        [
+            (fact_id, *entry.position, held.entries, recorded_at, to_json(held))
+            for fact_id, entry, held in found
+        ],
+    )

@@ -1,0 +1,154 @@
+"""Fact rows, to and from the database."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from knowledge import sql
+from knowledge.rules.addresses import Address
+from knowledge.rules.ageing import NOTHING_HELD, Moments, next_check
+from knowledge.rules.kinds import Kind
+from knowledge.rules.log import Held
+from knowledge.rules.reading import Node
+from knowledge.rules.times import NEVER
+from knowledge.rules.words import fact_words
+
+decode_held = msgspec.json.Decoder(Held | None).decode
+
+
+class Row(Node):
+    moments: Moments = NOTHING_HELD
+    kind_set_by_operator: bool = False
+    check_args: str = "{}"
+    observation_count: int = 0
+    recorded_at: int = 0
+    rest_until: int = 0
+    # The space's, read in the same statement, so that the row's kind is in that catalog.
+    revision: int = 0
+
+    def check_at(self, kinds: Mapping[str, Kind]) -> int | None:
+        if not (self.held and self.checker_name(kinds)):
+            return None
+        due = next_check(self.held, kinds[self.kind].lifetime(self.held.digest))
+        return max(due, self.rest_until) if due < NEVER else None
+
+
+_SELECT = """
+    SELECT f.id, f.subject, f.entity, f.key, f.kind, f.held, f.value, f.checker,
+        f.stale_at, f.expires_at, f.in_from, f.in_until, f.kind_set_by_operator,
+        f.check_args, f.observation_count, f.recorded_at, f.rest_until,
+        (SELECT revision FROM accounts_space WHERE id = f.space_id)
+    FROM knowledge_fact f
+"""
+_MOMENTS = ["stale_at", "expires_at", "in_from", "in_until", "check_at"]
+_STATE = [
+    *_MOMENTS,
+    *["kind_set_by_operator", "checker", "check_args", "observation_count", "recorded_at"],
+    *["rest_until", "held", "digest", "checked_at", "source", "pinned", "retracted"],
+    *["is_answer", "weighed"],
+]
+_CONTENT = ["kind", "value", "words"]
+_IDENTITY = ["id", "space_id", "locator", "subject", "entity", "key"]
+
+
+def at_addresses(space_id: int, addresses: Iterable[Address]) -> list[Row]:
+    test, locators = sql.among([address.locator(space_id) for address in addresses])
+    return _load(f"{_SELECT} WHERE f.locator {test}", locators)
+
+
+def by_id(ids: Collection[int]) -> dict[int, Row]:
+    if not ids:
+        return {}
+    test, param = sql.among(ids)
+    return {row.id: row for row in _load(f"{_SELECT} WHERE f.id {test}", param)}
+
+
+def with_support(ids: Collection[int]) -> dict[int, Row]:
+    """These and all that they rest on, in one statement and so from one moment."""
+    if not ids:
+        return {}
+    test, param = sql.among(ids)
+    query = f"""
+        WITH RECURSIVE support(id) AS (
+            SELECT id FROM knowledge_fact WHERE id {test}
+            UNION
+            SELECT d.input_id FROM support JOIN knowledge_dependency d ON d.answer_id = support.id
+        )
+        {_SELECT} WHERE f.id {sql.among_selected("SELECT id FROM support")}
+    """
+    return {row.id: row for row in _load(query, param)}
+
+
+def insert(space_id: int, rows: Iterable[Row], kinds: Mapping[str, Kind]) -> None:
+    sql.insert(
+        "knowledge_fact",
+        ", ".join(_IDENTITY + _CONTENT + _STATE),
+        [
+            (
+                r.id,
+                space_id,
+                r.address.locator(space_id),
+                *r.address,
+                *_content(r),
+                *_state(r, kinds),
+            )
+            for r in rows
+        ],
+    )
+
+
+def update_content(rows: Iterable[Row]) -> None:
+    _update(_CONTENT, [(*_content(row), row.id) for row in rows])
+
+
+def update_state(rows: Iterable[Row], kinds: Mapping[str, Kind]) -> None:
+    _update(_STATE, [(*_state(row, kinds), row.id) for row in rows])
+
+
+def update_moments(rows: Iterable[Row], kinds: Mapping[str, Kind]) -> None:
+    _update(_MOMENTS, [(*row.moments, row.check_at(kinds), row.id) for row in rows])
+
+
+def to_json(data: Any) -> str:
+    return msgspec.json.encode(data).decode()
+
+
+def _load(query: str, param: Any) -> list[Row]:
+    return [
+        Row(f[0], Address(*f[1:4]), f[4], decode_held(f[5]), f[6], f[7], Moments(*f[8:12]), *f[12:])
+        for f in sql.rows(query, [param])
+    ]
+
+
+def _update(columns: list[str], params: list[sql.Row]) -> None:
+    if params:
+        sql.execute_many(
+            f"UPDATE knowledge_fact SET {' = %s, '.join(columns)} = %s WHERE id = %s", params
+        )
+
+
+def _content(row: Row) -> sql.Row:
+    return row.kind, row.value, fact_words(row.address, msgspec.json.decode(row.value))
+
+
+def _state(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:
+    held = row.held or Held("", 0, 0, "unknown", "", "agent")
+    return (
+        *row.moments,
+        row.check_at(kinds),
+        row.kind_set_by_operator,
+        row.checker,
+        row.check_args,
+        row.observation_count,
+        row.recorded_at,
+        row.rest_until,
+        to_json(row.held),
+        held.digest,
+        held.checked_at,
+        held.source,
+        held.pinned,
+        held.retracted_at is not None,
+        bool(held.inputs),
+        held.weighed,
+    )
