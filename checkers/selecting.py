@@ -1,0 +1,117 @@
+"""Picking a value out of a reply, by JSONPath, CSS or regular expression."""
+
+import json
+import re
+from collections.abc import Callable
+from email.message import Message
+from functools import cached_property
+from typing import Any, Literal
+
+import jsonpath_rfc9535 as jsonpath
+import regex
+import soupsieve
+from bs4 import BeautifulSoup, UnicodeDammit
+from pydantic_core import from_json
+
+from checkers import placeholders
+from checkers.types.base import CheckError, Question
+
+Language = Literal["select", "css", "regex"]
+
+_REGEX_SECONDS = 2
+# A quoted string, kept whole; or a placeholder outside one, with the dots before it.
+_JSONPATH_PART = re.compile(
+    rf"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|(\.*){placeholders.PATTERN}"""
+)
+
+
+class Document:
+    """A reply's body, parsed at most once however many facts select from it."""
+
+    def __init__(self, body: bytes, content_type: str) -> None:
+        header = Message()
+        header["Content-Type"] = content_type
+        self._body = body
+        self._charset = header.get_content_charset()
+
+    @cached_property
+    def text(self) -> str:
+        stated = [self._charset] if self._charset else []
+        return (
+            UnicodeDammit(self._body, stated, is_html=True, user_encodings=["utf-8"]).unicode_markup
+            or ""
+        )
+
+    @cached_property
+    def data(self) -> Any:
+        try:
+            return from_json(self.text, allow_inf_nan=False)
+        except ValueError:
+            raise CheckError(
+                "The reply isn't JSON. It may be a sign-in or an error page."
+            ) from None
+
+    @cached_property
+    def html(self) -> BeautifulSoup:
+        return BeautifulSoup(self.text, "html.parser")
+
+    def matches(self, language: Language, template: str, question: Question) -> list[Any]:
+        selector = _filled(
+            language, template, lambda text, escape: placeholders.fill(text, question, escape)
+        )
+        try:
+            found = self._select(language, selector)
+        except (jsonpath.JSONPathError, soupsieve.SelectorSyntaxError, regex.error, TimeoutError):
+            raise CheckError(f"The selector {template} couldn't be run on this reply.") from None
+        if not found:
+            raise CheckError(f"The selector {template} matched nothing in the reply.")
+        return found
+
+    def _select(self, language: Language, selector: str) -> list[Any]:
+        if language == "select":
+            return list(jsonpath.find(selector, self.data).values())
+        if language == "css":
+            texts = [" ".join(tag.get_text().split()) for tag in self.html.select(selector)]
+        else:
+            found = regex.finditer(selector, self.text, timeout=_REGEX_SECONDS)
+            texts = [match[1 if match.re.groups else 0] for match in found]
+        return [text for text in texts if text]  # An empty element is a page that didn't load.
+
+
+def require_valid(language: Language, template: str) -> None:
+    if any(name.startswith("secret.") for name in placeholders.names_in(template)):
+        raise ValueError("A secret can be used only in the URL and the headers.")
+    compilers: dict[Language, Callable[[str], object]] = {
+        "select": jsonpath.compile,
+        "css": soupsieve.compile,
+        "regex": regex.compile,
+    }
+    try:
+        compilers[language](_filled(language, template, lambda text, _: placeholders.blank(text)))
+    except Exception as error:  # Each parser has several errors of its own.
+        name = {"select": "JSONPath", "css": "CSS selector", "regex": "regular expression"}
+        raise ValueError(f"This isn't a valid {name[language]}: {error}") from None
+
+
+def _filled(
+    language: Language, template: str, fill: Callable[[str, Callable[[str], str]], str]
+) -> str:
+    if language != "select":
+        return fill(template, soupsieve.escape if language == "css" else regex.escape)
+
+    def part(match: re.Match[str]) -> str:
+        quoted, dots, name = match.groups()
+        if quoted:
+            return fill(quoted, _in_double_quotes if quoted[0] == '"' else _in_single_quotes)
+        literal = fill(f'"{{{name}}}"', _in_double_quotes)
+        return f"{dots if len(dots) > 1 else ''}[{literal}]" if dots else literal
+
+    return _JSONPATH_PART.sub(part, template)
+
+
+def _in_double_quotes(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
+
+
+def _in_single_quotes(text: str) -> str:
+    return _in_double_quotes(text).replace('\\"', '"').replace("'", "\\'")

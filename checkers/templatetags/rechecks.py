@@ -1,0 +1,76 @@
+"""What the dashboard shows of rechecks. Tags, so that `knowledge` needn't import this package."""
+
+from typing import Any
+
+from django import template
+from django.db.models import Count, Q
+
+from checkers.claiming import WAITING_FOR_INPUTS, budget_left
+from checkers.demo.space import is_recording
+from checkers.dispatcher import worker_is_running
+from checkers.models import CheckRun
+from knowledge import clock
+from knowledge.accounts.actors import Actor
+from knowledge.models import Checker, Recheck
+from knowledge.rules.addresses import Address
+from knowledge.rules.times import span_in_words
+
+RUNS_SHOWN = 8
+
+register = template.Library()
+
+
+@register.inclusion_tag("parts/banners.html")
+def recheck_banners(actor: Actor) -> dict[str, Any]:
+    has_checkers = Checker.objects.filter(space_id=actor.space_id).exists()
+    return {
+        "recording": has_checkers and is_recording(actor.space_id),
+        "no_worker": has_checkers and not worker_is_running(),
+    }
+
+
+@register.inclusion_tag("parts/recent_checks.html")
+def recent_checks(actor: Actor) -> dict[str, Any]:
+    checkers = list(Checker.objects.filter(space_id=actor.space_id))
+    runs = CheckRun.objects.filter(checker__in=checkers).order_by("-started_at")
+    fields = ("id", "outcome", "error", "started_at", "fact__subject", "fact__entity", "fact__key")
+    queue = Recheck.objects.filter(checker__in=checkers).aggregate(
+        due=Count("pk", filter=Q(not_before__lte=clock.now())),
+        failing=Count("pk", filter=Q(failures__gt=0)),
+    )
+    return {
+        "actor": actor,
+        "has_checkers": bool(checkers),
+        "runs": [
+            (run, Address(*run[4:])) for run in runs.values_list(*fields, named=True)[:RUNS_SHOWN]
+        ],
+        **queue,
+    }
+
+
+@register.inclusion_tag("parts/fact_checks.html")
+def fact_checks(fact_id: int, checker: str) -> dict[str, Any]:
+    job = Recheck.objects.filter(pk=fact_id).select_related("checker").first()
+    return {
+        "checker": checker,
+        "status": _why_it_waits(job, clock.now()) if job else "",
+        "runs": CheckRun.objects.filter(fact_id=fact_id).order_by("-started_at")[:5],
+    }
+
+
+def _why_it_waits(job: Recheck, now: int) -> str:
+    if job.leased_until > now:
+        return "Being checked now."
+    if not worker_is_running():
+        return "Waiting: no worker is running."
+    if job.checker.paused_until > now:
+        return f"Waiting {span_in_words(job.checker.paused_until - now)}, as the source asked."
+    if budget_left(job.checker, now) <= 0:
+        return "Waiting: today's budget of checks is spent."
+    if job.error == WAITING_FOR_INPUTS:
+        return job.error
+    if job.not_before > now:
+        return (
+            f"{'Trying again' if job.failures else 'Due'} in {span_in_words(job.not_before - now)}."
+        )
+    return "Queued."

@@ -1,0 +1,1 @@
+"""The HTTP API for agents. It parses and presents; the services decide."""

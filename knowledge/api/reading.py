@@ -1,0 +1,100 @@
+"""The routes that read."""
+
+from django.http import HttpResponse
+from ninja import Query, Router
+from pydantic import Field
+
+from knowledge.accounts.actors import Scope
+from knowledge.api import schemas
+from knowledge.api.replies import reply
+from knowledge.api.routing import AgentRequest, route
+from knowledge.fields import Subject
+from knowledge.reads import relations
+from knowledge.reads.history import history
+from knowledge.reads.listing import Filters, Paging, visible_subjects
+from knowledge.reads.lookup import address_of, examine
+from knowledge.reads.views import event_view, tree_node, view
+from knowledge.requests import Place
+from knowledge.services.recall import AsOf, Lookup, browse, recall
+from knowledge.store.settling import is_settling
+
+router = Router(tags=["Read"])
+
+
+class ListQuery(Filters):
+    last_known: bool = False
+
+
+class HistoryQuery(Paging, Place):
+    limit: int = Field(default=20, ge=1, le=500)
+
+
+class TreeQuery(AsOf):
+    depth: int = Field(default=50, ge=1, le=200)
+
+
+class DependentsQuery(Paging, Place):
+    for_subject: Subject | None = None
+    """For a shared fact: include this subject's answers. Left out, the token's own subject."""
+    all_subjects: bool = False
+
+
+@route(router, "GET", "/facts/lookup", Scope.READ, {200: schemas.View})
+def look_up(request: AgentRequest, query: Query[Lookup]) -> HttpResponse:
+    """One fact or answer, with its age, state and verdict. If stale or out, it is rechecked."""
+    return reply(view(recall(request.auth, query), last_known=query.last_known))
+
+
+@route(router, "GET", "/facts", Scope.READ, {200: schemas.Listing})
+def list_facts(request: AgentRequest, query: Query[ListQuery]) -> HttpResponse:
+    """A subject's facts and answers, and the shared ones, oldest address first."""
+    actor = request.auth
+    settling = is_settling(actor.space_id)
+    page = browse(actor, query)
+    return reply(
+        {
+            "items": [view(reading, last_known=query.last_known) for _, reading in page.found],
+            "next": page.next,
+            "space": actor.space,
+            "subjects": visible_subjects(actor, query.subject, query.all_subjects),
+            "settling": settling,
+        }
+    )
+
+
+@route(router, "GET", "/facts/history", Scope.READ, {200: schemas.History})
+def read_history(request: AgentRequest, query: Query[HistoryQuery]) -> HttpResponse:
+    """The observations of one address, newest first."""
+    _, reading = examine(request.auth, address_of(request.auth, query))
+    found = history(request.auth, reading, query)
+    return reply({"items": [event_view(event) for event in found.events], "next": found.next})
+
+
+@route(router, "GET", "/facts/tree", Scope.READ, {200: schemas.Tree})
+def read_tree(request: AgentRequest, query: Query[TreeQuery]) -> HttpResponse:
+    """An answer and all that it rests on, down to `depth` and up to 2,000 nodes."""
+    judge, root = examine(request.auth, address_of(request.auth, query), query.at, query.known_at)
+    tree = relations.tree(judge, root, query.depth)
+    nodes = [tree_node(judge, each, last_known=query.last_known) for each in tree.readings]
+    return reply({"nodes": nodes, "complete": tree.complete})
+
+
+@route(router, "GET", "/facts/dependents", Scope.READ, {200: schemas.Views})
+def list_dependents(request: AgentRequest, query: Query[DependentsQuery]) -> HttpResponse:
+    """The answers that rest on a fact, at any depth."""
+    actor = request.auth
+    _, fact = examine(actor, address_of(actor, query))
+    whose = fact.node.address.subject or query.for_subject
+    subjects = visible_subjects(actor, None if query.all_subjects else whose, query.all_subjects)
+    page = relations.dependents(actor, fact.node.id, subjects, query)
+    return reply({"items": [view(reading) for _, reading in page.found], "next": page.next})
+
+
+@route(router, "GET", "/whoami", Scope.READ, {200: schemas.Identity})
+def who_am_i(request: AgentRequest) -> HttpResponse:
+    """The space, scope and subject that this token stands for."""
+    actor = request.auth
+    scope = actor.scope.name.lower()
+    return reply(
+        {"space": actor.space, "name": actor.name, "scope": scope, "subject": actor.subject}
+    )

@@ -1,0 +1,71 @@
+"""JSON replies, and RFC 9457 problem documents."""
+
+import logging
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from ninja.errors import HttpError, ValidationError
+
+from knowledge.errors import InvalidError, RefusedError, TooLargeError
+from knowledge.fields import problems
+
+logger = logging.getLogger(__name__)
+
+
+def reply(data: Any, status: int = 200, content_type: str = "application/json") -> HttpResponse:
+    # A cached copy would go on saying "fresh".
+    headers = {"Cache-Control": "no-store"}
+    return HttpResponse(
+        msgspec.json.encode(data), status=status, content_type=content_type, headers=headers
+    )
+
+
+def problem(status: int, detail: str, causes: Sequence[RefusedError] = ()) -> HttpResponse:
+    document = {
+        "type": "about:blank",
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "detail": detail,
+        "errors": [{"field": cause.field, "message": cause.message} for cause in causes],
+    }
+    response = reply(document, status, "application/problem+json")
+    if status == HTTPStatus.UNAUTHORIZED:
+        response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def refusal(*causes: RefusedError) -> HttpResponse:
+    return problem(causes[0].status, " ".join(map(str, causes)), causes)
+
+
+def explain(request: HttpRequest, error: Exception) -> HttpResponse:
+    """The problem document for anything that a route raises."""
+    match error:
+        case RefusedError():
+            return refusal(error)
+        case ValidationError():
+            return refusal(*problems(map(_from_the_top, error.errors)))
+        case HttpError(__cause__=ValueError() as cause):
+            return refusal(InvalidError(f"The body isn't valid JSON: {cause}."))
+        case RequestDataTooBig():
+            return refusal(TooLargeError("A request is at most 16 MiB. Send smaller batches."))
+        case SuspiciousOperation():
+            return refusal(InvalidError("The request has too many parameters."))
+        case OperationalError() | InterfaceError():
+            logger.error("The database is unavailable: %s", error)
+            return problem(503, "The database is unavailable. Retry shortly.")
+    logger.exception("%s %s failed", request.method, request.path)
+    return problem(500, "Stilltrue failed; the cause is in its log.")
+
+
+def _from_the_top(error: dict[str, Any]) -> dict[str, Any]:
+    """Drop what ninja puts before a field's name: where it came from, and our argument's name."""
+    where, *steps = error["loc"]
+    if where == "body":
+        steps = steps[1:] or ([where] if error["type"] != "value_error" else [])
+    return error | {"loc": steps}

@@ -1,0 +1,169 @@
+"""The replies' shapes, for the OpenAPI document. `reads.views` builds the replies themselves."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from knowledge.fields import Strict
+from knowledge.rules.ageing import Reason, State, Verdict
+from knowledge.rules.belief import Status
+from knowledge.rules.guards import Guard
+from knowledge.rules.log import AgeBasis, EntryType
+
+
+class Cause(Strict):
+    field: str
+    message: str
+
+
+class Problem(Strict):
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[Cause]
+
+
+class Address(Strict):
+    subject: str
+    entity: str
+    key: str
+
+
+class Culprit(Address):
+    reason: Reason
+    path: list[Address]
+    """A shortest chain from the address that was read to this one."""
+
+
+class Belief(Strict):
+    p: float
+    live: float
+    status: Status
+
+
+class Stamp(Strict):
+    first: datetime | None
+    last: datetime | None
+    n: int
+
+
+class View(Address):
+    kind: str
+    value: Any = None
+    """Missing when the verdict is out. null is a value: a recorded absence."""
+    digest: str = ""
+    """Missing once a strict value has expired."""
+    source: str
+    observed_at: datetime
+    """When this value was first seen."""
+    checked_at: datetime
+    """When it was last confirmed."""
+    age_seconds: float
+    age_basis: AgeBasis
+    state: State
+    freshness: float
+    stale_at: datetime | None
+    expires_at: datetime | None
+    belief: Belief
+    evidence: str
+    stamp: Stamp
+    pinned: bool
+    verdict: Verdict
+    because: list[Culprit]
+    weakest: Address | None
+    sentence: str
+    """The value with its age and state, ready for a prompt."""
+
+
+class Saved(View):
+    notices: list[str]
+
+
+class ProposalState(Strict):
+    id: int
+    reason: Guard
+    status: Literal["open", "rejected"]
+    detail: str
+
+
+class Proposed(Saved):
+    """The change waits for an operator. The view is of the fact as it stands."""
+
+    proposal: ProposalState
+
+
+class Counts(Strict):
+    written: int
+    proposed: int
+    notices: list[str] = []
+
+
+class Views(Strict):
+    items: list[View]
+    next: str | None
+
+
+class Listing(Views):
+    space: str
+    subjects: list[str] | None
+    """Whose facts were searched; null for everyone's."""
+    settling: bool
+    """A large change is being applied, so a filtered list may lack rows. Each row is exact."""
+
+
+class Edge(Address):
+    changed: bool
+
+
+class TreeNode(View):
+    inputs: list[Edge]
+
+
+class Tree(Strict):
+    nodes: list[TreeNode]
+    """The address asked for, then all that it rests on, each once, nearest first."""
+    complete: bool
+
+
+class Event(Strict):
+    type: EntryType
+    observed_at: datetime
+    recorded_at: datetime
+    source: str
+    actor: str
+    changed: bool
+    undone: bool
+    value: Any = None
+    digest: str = ""
+    note: str = ""
+    ttl: str = ""
+    valid_until: datetime | None = None
+
+
+class History(Strict):
+    items: list[Event]
+    next: str | None
+
+
+class Kind(Strict):
+    name: str
+    fresh_for: str
+    half_life: str
+    expire_after: str
+    refute_half_life: str
+    absent_for: str
+    absent_values: list[Any]
+    strict: bool
+    pinned: bool
+    checker: str | None
+
+
+class Kinds(Strict):
+    items: list[Kind]
+
+
+class Identity(Strict):
+    space: str
+    name: str
+    scope: str
+    subject: str
