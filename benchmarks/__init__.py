@@ -1,0 +1,1 @@
+"""Timings of the running product. See docs/performance.md."""

@@ -1,0 +1,1 @@
+"""The dashboard. It parses and presents; the services decide."""

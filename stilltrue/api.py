@@ -1,0 +1,38 @@
+"""The API, put together from each package's routes."""
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
+from ninja import NinjaAPI, Swagger
+from ninja.errors import HttpError, ValidationError
+
+import checkers.api
+from knowledge import sql
+from knowledge.api import kinds, reading, writing
+from knowledge.api.replies import explain, problem, reply
+from knowledge.api.routing import ExactJson
+
+api = NinjaAPI(
+    title="Stilltrue",
+    version="1",
+    description="Facts that know their age, and answers that know what they rest on. "
+    "Get a token with `token create NAME`, and enter it under Authorize.",
+    parser=ExactJson(),
+    docs=Swagger(settings={"validatorUrl": None, "defaultModelsExpandDepth": 0}),
+)
+for router in (writing.router, reading.router, kinds.router, checkers.api.router):
+    api.add_router("", router)
+for error_class in (Exception, HttpError, ValidationError):
+    api.add_exception_handler(error_class, explain)  # type: ignore[arg-type]
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> HttpResponse:
+    return problem(404, "There is no such route. They are listed at /api/v1/docs.")
+
+
+def health(request: HttpRequest) -> HttpResponse:
+    try:
+        sql.rows("SELECT 1 FROM accounts_space LIMIT 1")
+    except Exception as error:
+        return explain(request, error)
+    return reply({"status": "ok"})

@@ -1,0 +1,69 @@
+"""The Celery app: over Redis if there is one, and otherwise in memory, inside `serve`."""
+
+import os
+import threading
+from typing import Any
+
+from celery import Celery, signals
+from celery.worker import state
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "stilltrue.settings")
+
+from django.conf import settings
+
+# Checks mostly wait, and one checker may take at most half of these.
+THREADS = 32
+
+app = Celery(
+    "stilltrue", broker=settings.REDIS_URL or "memory://localhost/", include=["checkers.tasks"]
+)
+app.conf.update(
+    task_default_queue="stilltrue",
+    task_ignore_result=True,
+    task_publish_retry=False,
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    broker_transport_options=(
+        {"socket_connect_timeout": 2, "socket_timeout": 10}
+        if settings.REDIS_URL
+        else {"polling_interval": 0.05}
+    ),
+    worker_pool="threads",
+    worker_concurrency=THREADS,
+    # The in-memory transport looks for messages only every two seconds once it has hit a limit.
+    worker_prefetch_multiplier=1 if settings.REDIS_URL else 0,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+)
+# Otherwise tasks sent from another thread go to a default app, and never run.
+app.set_default()
+
+
+@signals.worker_ready.connect
+def start_dispatcher(**_: Any) -> None:
+    from checkers.dispatcher import Dispatcher
+
+    dispatcher = Dispatcher()
+    signals.worker_shutting_down.connect(lambda **_: dispatcher.stopping.set(), weak=False)
+    dispatcher.start()
+
+
+class EmbeddedWorker(threading.Thread):
+    def __init__(self) -> None:
+        super().__init__(name="celery", daemon=True)
+
+    def run(self) -> None:
+        app.loader.import_default_modules()
+        worker = app.WorkController(
+            ready_callback=lambda consumer: start_dispatcher(),
+            without_gossip=True,
+            without_heartbeat=True,
+            without_mingle=True,
+        )
+        worker.start()
+
+    def stop(self, seconds: float) -> None:
+        """Give checks under way this long. Any that is cut off is made again after its lease."""
+        signals.worker_shutting_down.send(sender=None)
+        state.should_stop = 0  # type: ignore[assignment]
+        self.join(seconds)

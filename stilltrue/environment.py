@@ -1,0 +1,94 @@
+"""Reading the environment. A bad value stops start-up and names the remedy."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+from filelock import FileLock
+from platformdirs import user_data_path
+
+from checkers.networks import Network, parse_networks
+
+_SQLITE_PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
+
+
+def home() -> Path:
+    path = Path(os.environ.get("STILLTRUE_HOME") or user_data_path("stilltrue"))
+    path = path.expanduser().resolve()
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (path / "lock").touch(mode=0o600)
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"Can't write to {path}: {error.strerror}. Set STILLTRUE_HOME to a folder of your own."
+        ) from None
+    return path
+
+
+def secret_key(home: Path) -> str:
+    if stated := os.environ.get("STILLTRUE_SECRET_KEY"):
+        return stated
+    path = home / "secret_key"
+    with FileLock(home / "secret_key.lock", mode=0o600):
+        _create_private(path)
+        if not path.read_text():
+            path.write_text(secrets.token_urlsafe(48))
+        return path.read_text().strip()
+
+
+def database(home: Path) -> dict[str, Any]:
+    default = {"ENGINE": "django.db.backends.sqlite3", "NAME": str(home / "stilltrue.sqlite3")}
+    try:
+        url = os.environ.get("DATABASE_URL")
+        config: dict[str, Any] = dict(dj_database_url.parse(url)) if url else default
+        if config["ENGINE"].endswith("sqlite3"):
+            _create_private(Path(config["NAME"]))  # SQLite gives its other files the same mode.
+            options = {
+                "init_command": _SQLITE_PRAGMAS,
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 30,
+            }
+        elif config["ENGINE"].endswith("postgresql"):
+            options = {"connect_timeout": 10, **config.get("OPTIONS", {})}
+        else:
+            raise ValueError
+    except (ValueError, OSError):
+        raise ImproperlyConfigured(
+            "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME, with special "
+            f"characters percent-encoded. Unset it to use SQLite in {home}."
+        ) from None
+    return config | {"OPTIONS": options, "CONN_MAX_AGE": None}
+
+
+def redis_url() -> str:
+    url = os.environ.get("REDIS_URL", "")
+    if url and not url.startswith(("redis://", "rediss://")):
+        raise ImproperlyConfigured("REDIS_URL must look like redis://HOST:6379/0, or be unset.")
+    return url
+
+
+def allowed_networks() -> list[Network]:
+    try:
+        return parse_networks(os.environ.get("STILLTRUE_ALLOW_NETWORKS", ""))
+    except ValueError as error:
+        raise ImproperlyConfigured(
+            f"STILLTRUE_ALLOW_NETWORKS: {error}. List networks such as 127.0.0.0/8,10.1.0.0/16."
+        ) from None
+
+
+def public_url() -> SplitResult:
+    url = urlsplit(os.environ.get("STILLTRUE_URL", ""))
+    if any(url) and (
+        url.scheme not in ("http", "https") or not url.hostname or url.path.strip("/")
+    ):
+        raise ImproperlyConfigured("STILLTRUE_URL must look like https://stilltrue.example.com.")
+    return url
+
+
+def _create_private(path: Path) -> None:
+    if not path.exists():
+        path.touch(mode=0o600)

@@ -1,0 +1,91 @@
+import os
+from pathlib import Path
+
+from stilltrue import environment
+
+HOME = environment.home()
+SECRET_KEY = environment.secret_key(HOME)
+DATABASES = {"default": environment.database(HOME)}
+REDIS_URL = environment.redis_url()
+ALLOW_NETWORKS = environment.allowed_networks()
+
+_public = environment.public_url()
+PUBLIC_URL = f"{_public.scheme}://{_public.netloc}" if _public.netloc else ""
+# `serve` passes on the address that it listens on.
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", os.environ.get("STILLTRUE_SERVED_HOST", "")]
+if _public.hostname:
+    ALLOWED_HOSTS.append(_public.hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+# Cookies are shared by every port of localhost, so Django's usual names would clash.
+SESSION_COOKIE_NAME = "stilltrue_session"
+CSRF_COOKIE_NAME = "stilltrue_csrf"
+
+DEBUG = False
+ROOT_URLCONF = "stilltrue.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024 * 1024
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+INSTALLED_APPS = [
+    "stilltrue",
+    "checkers",
+    "knowledge",
+    "knowledge.accounts",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "ninja",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "stilltrue.middleware.content_security_policy",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+
+# A wheel carries these two folders inside the package; a checkout has them beside it.
+_package = Path(__file__).resolve().parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": ["django.template.context_processors.request"],
+            "builtins": ["knowledge.templatetags.readings"],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+WHITENOISE_USE_FINDERS = True
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        # Its warnings quote URLs, which may hold secrets.
+        "urllib3": {"level": "ERROR"},
+    },
+}
