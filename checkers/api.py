@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.http import HttpResponse
-from ninja import Router
 from pydantic import BaseModel, ConfigDict
 
 from checkers.registry import define_checker, definition_of
@@ -13,8 +12,6 @@ from knowledge.api.replies import reply
 from knowledge.api.routing import AgentRequest, route
 from knowledge.fields import Name
 from knowledge.models import Checker
-
-router = Router(tags=["Settings"])
 
 
 class Definition(BaseModel):
@@ -36,7 +33,7 @@ class Register(BaseModel):
     items: list[Registered]
 
 
-@route(router, "GET", "/checkers", Scope.READ, {200: Register})
+@route("GET", "/checkers", Scope.READ, {200: Register})
 def list_checkers(request: AgentRequest) -> HttpResponse:
     """The checkers that a write may name. An admin sees their settings too."""
     actor = request.auth
@@ -48,7 +45,7 @@ def list_checkers(request: AgentRequest) -> HttpResponse:
     return reply({"items": items})
 
 
-@route(router, "PUT", "/checkers/{name}", Scope.ADMIN, {200: Registered})
+@route("PUT", "/checkers/{name}", Scope.ADMIN, {200: Registered})
 def put_checker(request: AgentRequest, name: Name, body: Definition) -> HttpResponse:
     """Register a checker, or replace all its settings."""
     return reply({"name": name, **define_checker(request.auth, name, body.model_dump()).shown()})

@@ -1,15 +1,24 @@
 """The API, put together from each package's routes."""
 
+from importlib import import_module
+
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 
-import checkers.api
 from knowledge import sql
-from knowledge.api import kinds, reading, writing
 from knowledge.api.replies import explain, problem, reply
-from knowledge.api.routing import ExactJson
+from knowledge.api.routing import ExactJson, router
+
+# Importing each adds its routes, in this order.
+for module in (
+    "knowledge.api.reading",
+    "knowledge.api.writing",
+    "knowledge.api.kinds",
+    "checkers.api",
+):
+    import_module(module)
 
 api = NinjaAPI(
     title="Stilltrue",
@@ -19,8 +28,7 @@ api = NinjaAPI(
     parser=ExactJson(),
     docs=Swagger(settings={"validatorUrl": None, "defaultModelsExpandDepth": 0}),
 )
-for router in (writing.router, reading.router, kinds.router, checkers.api.router):
-    api.add_router("", router)
+api.add_router("", router)
 for error_class in (Exception, HttpError, ValidationError):
     api.add_exception_handler(error_class, explain)  # type: ignore[arg-type]
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.http import HttpResponse
-from ninja import Router
 
 from knowledge.accounts.actors import Scope
 from knowledge.api import schemas
@@ -16,17 +15,15 @@ from knowledge.rules.times import format_duration
 from knowledge.services import policy
 from knowledge.store.catalog import current_catalog
 
-router = Router(tags=["Settings"])
 
-
-@route(router, "GET", "/kinds", Scope.READ, {200: schemas.Kinds})
+@route("GET", "/kinds", Scope.READ, {200: schemas.Kinds})
 def list_kinds(request: AgentRequest) -> HttpResponse:
     """This space's kinds, with every default worked out."""
     kinds = current_catalog(request.auth.space_id).kinds
     return reply({"items": [_kind_view(name, kind) for name, kind in kinds.items()]})
 
 
-@route(router, "PUT", "/kinds/{name}", Scope.ADMIN, {200: schemas.Kind})
+@route("PUT", "/kinds/{name}", Scope.ADMIN, {200: schemas.Kind})
 def put_kind(request: AgentRequest, name: Name, body: KindSettings) -> HttpResponse:
     """Add a kind, or replace all its settings. They apply at once to existing facts."""
     return reply(_kind_view(name, policy.put_kind(request.auth, name, body)))

@@ -1,7 +1,7 @@
 """The routes that read."""
 
 from django.http import HttpResponse
-from ninja import Query, Router
+from ninja import Query
 from pydantic import Field
 
 from knowledge.accounts.actors import Scope
@@ -17,8 +17,6 @@ from knowledge.reads.views import event_view, tree_node, view
 from knowledge.requests import Place
 from knowledge.services.recall import AsOf, Lookup, browse, recall
 from knowledge.store.settling import is_settling
-
-router = Router(tags=["Read"])
 
 
 class ListQuery(Filters):
@@ -39,13 +37,13 @@ class DependentsQuery(Paging, Place):
     all_subjects: bool = False
 
 
-@route(router, "GET", "/facts/lookup", Scope.READ, {200: schemas.View})
+@route("GET", "/facts/lookup", Scope.READ, {200: schemas.View})
 def look_up(request: AgentRequest, query: Query[Lookup]) -> HttpResponse:
     """One fact or answer, with its age, state and verdict. If stale or out, it is rechecked."""
     return reply(view(recall(request.auth, query), last_known=query.last_known))
 
 
-@route(router, "GET", "/facts", Scope.READ, {200: schemas.Listing})
+@route("GET", "/facts", Scope.READ, {200: schemas.Listing})
 def list_facts(request: AgentRequest, query: Query[ListQuery]) -> HttpResponse:
     """A subject's facts and answers, and the shared ones, oldest address first."""
     actor = request.auth
@@ -62,7 +60,7 @@ def list_facts(request: AgentRequest, query: Query[ListQuery]) -> HttpResponse:
     )
 
 
-@route(router, "GET", "/facts/history", Scope.READ, {200: schemas.History})
+@route("GET", "/facts/history", Scope.READ, {200: schemas.History})
 def read_history(request: AgentRequest, query: Query[HistoryQuery]) -> HttpResponse:
     """The observations of one address, newest first."""
     _, reading = examine(request.auth, address_of(request.auth, query))
@@ -70,7 +68,7 @@ def read_history(request: AgentRequest, query: Query[HistoryQuery]) -> HttpRespo
     return reply({"items": [event_view(event) for event in found.events], "next": found.next})
 
 
-@route(router, "GET", "/facts/tree", Scope.READ, {200: schemas.Tree})
+@route("GET", "/facts/tree", Scope.READ, {200: schemas.Tree})
 def read_tree(request: AgentRequest, query: Query[TreeQuery]) -> HttpResponse:
     """An answer and all that it rests on, down to `depth` and up to 2,000 nodes."""
     judge, root = examine(request.auth, address_of(request.auth, query), query.at, query.known_at)
@@ -79,7 +77,7 @@ def read_tree(request: AgentRequest, query: Query[TreeQuery]) -> HttpResponse:
     return reply({"nodes": nodes, "complete": tree.complete})
 
 
-@route(router, "GET", "/facts/dependents", Scope.READ, {200: schemas.Views})
+@route("GET", "/facts/dependents", Scope.READ, {200: schemas.Views})
 def list_dependents(request: AgentRequest, query: Query[DependentsQuery]) -> HttpResponse:
     """The answers that rest on a fact, at any depth."""
     actor = request.auth
@@ -90,7 +88,7 @@ def list_dependents(request: AgentRequest, query: Query[DependentsQuery]) -> Htt
     return reply({"items": [view(reading) for _, reading in page.found], "next": page.next})
 
 
-@route(router, "GET", "/whoami", Scope.READ, {200: schemas.Identity})
+@route("GET", "/whoami", Scope.READ, {200: schemas.Identity})
 def who_am_i(request: AgentRequest) -> HttpResponse:
     """The space, scope and subject that this token stands for."""
     actor = request.auth

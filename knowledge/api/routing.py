@@ -19,6 +19,9 @@ from knowledge.services.outcomes import Attempt
 
 Handler = TypeVar("Handler", bound=Callable[..., HttpResponse])
 
+# One for all, since ninja can't share a path between routers.
+router = Router()
+
 _IDEMPOTENCY_KEY = {
     "in": "header",
     "name": "Idempotency-Key",
@@ -52,7 +55,7 @@ class ExactJson(Parser):
 
 
 def route(
-    router: Router, method: str, path: str, scope: Scope, replies: dict[int, Any], **options: Any
+    method: str, path: str, scope: Scope, replies: dict[int, Any], **options: Any
 ) -> Callable[[Handler], Handler]:
     """Add a route. Its query parameters are the fields of its `query` argument, and no others."""
 
@@ -71,6 +74,7 @@ def route(
             [method],
             strict,
             auth=Bearer(scope),
+            tags=[f"Scope: {scope.name.lower()}"],
             response={**replies, refusals: Problem},
             openapi_extra={"parameters": [_IDEMPOTENCY_KEY]} if method == "POST" else None,
             **{"operation_id": handler.__name__, **options},

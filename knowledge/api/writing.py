@@ -1,7 +1,6 @@
 """The routes that change facts."""
 
 from django.http import HttpResponse
-from ninja import Router
 
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.api import schemas
@@ -17,8 +16,6 @@ from knowledge.services.outcomes import Outcome
 from knowledge.services.rechecks import ask_for_recheck
 from knowledge.services.writes import write, write_many
 
-router = Router(tags=["Write"])
-
 _SAVED = {200: schemas.Saved, 202: schemas.Proposed}
 _ACTIONS: dict[ActionType, tuple[Scope, str]] = {
     "confirm": (Scope.WRITE, "You checked the source, and the value is still true."),
@@ -29,19 +26,19 @@ _ACTIONS: dict[ActionType, tuple[Scope, str]] = {
 }
 
 
-@route(router, "POST", "/facts", Scope.WRITE, _SAVED)
+@route("POST", "/facts", Scope.WRITE, _SAVED)
 def save_fact(request: AgentRequest, body: FactWrite) -> HttpResponse:
     """Record a value. The same value again confirms it; another one is a new version."""
     return _saved(request.auth, body, write(request.auth, body, attempt_of(request)))
 
 
-@route(router, "POST", "/answers", Scope.WRITE, _SAVED)
+@route("POST", "/answers", Scope.WRITE, _SAVED)
 def save_answer(request: AgentRequest, body: AnswerWrite) -> HttpResponse:
     """Record a value derived from others. It is out while any of them is out or has changed."""
     return _saved(request.auth, body, write(request.auth, body, attempt_of(request)))
 
 
-@route(router, "POST", "/batch", Scope.WRITE, {200: schemas.Counts})
+@route("POST", "/batch", Scope.WRITE, {200: schemas.Counts})
 def save_batch(request: AgentRequest, body: Batch) -> HttpResponse:
     """Up to 5,000 facts and answers, in order, all or none."""
     outcome = write_many(request.auth, body.writes, attempt_of(request))
@@ -52,7 +49,7 @@ def save_batch(request: AgentRequest, body: Batch) -> HttpResponse:
 def _add_action(type: ActionType, scope: Scope, description: str) -> None:
     naming = {"operation_id": type, "summary": type.title(), "description": description}
 
-    @route(router, "POST", f"/facts/{type}", scope, _SAVED, **naming)
+    @route("POST", f"/facts/{type}", scope, _SAVED, **naming)
     def take_action(request: AgentRequest, body: Action) -> HttpResponse:
         return _saved(request.auth, body, act(request.auth, type, body, attempt_of(request)))
 
@@ -61,13 +58,13 @@ for _type, (_scope, _description) in _ACTIONS.items():
     _add_action(_type, _scope, _description)
 
 
-@route(router, "POST", "/facts/pin", Scope.PIN, _SAVED)
+@route("POST", "/facts/pin", Scope.PIN, _SAVED)
 def pin(request: AgentRequest, body: Pin) -> HttpResponse:
     """Keep a fact fresh for ever, or until `valid_until`."""
     return _saved(request.auth, body, act(request.auth, "pin", body, attempt_of(request)))
 
 
-@route(router, "POST", "/facts/recheck", Scope.WRITE, {200: schemas.Saved})
+@route("POST", "/facts/recheck", Scope.WRITE, {200: schemas.Saved})
 def recheck(request: AgentRequest, body: Action) -> HttpResponse:
     """Put a fact, or all that an answer rests on, first in the queue. Returns at once."""
     ask_for_recheck(request.auth, body)

@@ -1,0 +1,125 @@
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.support.agent import ago, on
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture
+def agent(installation, page):
+    installation.env["STILLTRUE_ALLOW_NETWORKS"] = "127.0.0.1/32"
+    installation.serve()
+    page.goto(installation.link())
+    return installation.agent()
+
+
+def visit(page, installation, path):
+    page.goto(f"{installation.url}/spaces/default/{path}")
+    page.evaluate("window.neverReloaded = true")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_with_no_clicks_the_demo_fades_finds_a_change_and_names_the_culprit(installation, page):
+    installation.serve(demo=True)
+    page.goto(installation.link())
+    expect(page.get_by_text("This is a recording")).to_be_visible()
+    answer = page.locator("#answers li", has_text="roomiest_car_park")
+    expect(answer).to_contain_text("Fresh")
+    percent = page.locator("#fading .percent").first
+    expect(percent).not_to_have_text(percent.inner_text())
+    expect(page.locator("#rechecks")).to_contain_text("Changed", timeout=90_000)
+    expect(answer).to_contain_text("free spaces changed", timeout=90_000)
+    expect(answer).to_contain_text("Out")
+
+
+def test_each_decision_without_a_page_load(installation, page, agent, source):
+    agent.checker("prices", url=source.url, select="$.price")
+    agent.kind("lasting", fresh_for="never", checker="prices")
+    agent.write("k", "old", observed_at="2026-01-01T00:00:00Z", kind="lasting")
+    agent.write("answer", 1, inputs=on("k"))
+    visit(page, installation, "fact/?entity=e&key=k")
+    badge, value = page.locator("h1 .badge"), page.locator("#value .whole")
+    expect(page.locator("#history")).to_contain_text("1 Jan 2026, 09:00:00")
+
+    press(page, "Wrong")
+    expect(badge).to_have_text("Out")
+    expect(page.locator("#dependents")).to_contain_text("Out")
+    press(page, "Still true")
+    expect(badge).to_have_text("Fresh")
+    press(page, "Pin")
+    expect(badge).to_have_text("Pinned")
+    press(page, "Undo")
+    expect(badge).to_have_text("Fresh")
+    press(page, "Correct…")
+    page.get_by_label("Value").fill("new\nlines")
+    press(page, "Save")
+    expect(page.locator("dialog")).to_be_hidden()
+    expect(value).to_have_text("new lines")
+    assert agent.read("k")["value"] == "new\nlines"
+    press(page, "Recheck")
+    expect(value).to_have_text("1")
+    assert page.evaluate("window.neverReloaded")
+
+
+def test_a_refresh_keeps_the_rows_and_what_is_being_typed(installation, page, agent):
+    agent.batch([{"key": key, "value": key, "observed_at": ago("40d")} for key in ("oak", "elm")])
+    visit(page, installation, "facts/")
+    page.get_by_label("Search").fill("oak")
+    page.get_by_label("Stale", exact=True).check()
+    expect(page.locator(".row")).to_have_count(1)
+    page.wait_for_url("**show=stale**")
+
+    press(page, "Correct…")
+    page.get_by_label("Value").fill("half typ")
+    agent.write("oak", "moved")
+    agent.write("oak tree", 1, observed_at=ago("40d"))
+    expect(page.locator(".row")).to_contain_text(["moved"])
+    expect(page.locator(".row")).to_have_count(1)
+    press(page, "Save")
+    expect(page.locator("dialog")).to_contain_text("Stored now: moved")
+    expect(page.get_by_label("Value")).to_have_value("half typ")
+    press(page, "Save")
+    expect(page.locator(".row")).to_contain_text("half typ")
+
+
+def test_trouble_is_said_on_the_page(installation, page, agent):
+    agent.write("k", 1)
+    visit(page, installation, "facts/")
+    page.get_by_label("Search").fill("?!")
+    expect(page.locator(".toast")).to_contain_text("no word")
+    page.context.clear_cookies()
+    expect(page.get_by_text("Your sign-in has ended")).to_be_visible()
+    installation.kill(installation.processes[0])
+    expect(page.get_by_text("The last request failed")).to_be_visible()
+
+
+def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(installation, page):
+    installation.serve(demo=True)
+    page.goto(installation.link())
+    agent = installation.agent("--space", "demo")
+    agent.act("refute", "free_spaces", entity="parking:PH Theater")
+    agent.write("x" * 200, "y" * 5000)
+    pages = ["", "facts/", "review/", "fact/?entity=city+guide&key=where_to_park"]
+    pages = [f"spaces/demo/{path}" for path in [*pages, f"fact/?entity=e&key={'x' * 200}"]]
+    for scheme, width in [("light", 1280), ("dark", 375)]:
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 800})
+        for path in [*pages, "spaces/default/", "login/"]:
+            page.goto(f"{installation.url}/{path}")
+            found = Axe().run(page).response["violations"]
+            assert [v for v in found if v["impact"] in ("serious", "critical")] == [], path
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+
+
+def test_the_api_docs_need_no_other_host(installation, page):
+    installation.serve()
+    fetched = []
+    page.on("request", lambda request: fetched.append(request.url))
+    page.goto(f"{installation.url}/api/v1/docs")
+    expect(page.locator('[data-path="/api/v1/facts/lookup"]')).to_be_visible()
+    assert all(url.startswith((installation.url, "data:")) for url in fetched)
