@@ -33,8 +33,7 @@ def measure(langgraph: Path, size: int) -> Iterator[tuple[str, float]]:
                     http.put("/store/items", json=item).raise_for_status()
             lookup = f'"/store/items?namespace=n&key=e" .. math.random(0, {size - 1})'
             yield "Lookups a second", rate(url, f'wrk.format("GET", {lookup})')
-            body = """'{"namespace": ["n"], "key": "w' .. math.random(1e9) .. '", "value": {"v": 1}}'"""
-            yield (
-                "Single writes a second",
-                rate(url, f'wrk.format("PUT", "/store/items", nil, {body})'),
-            )
+            key = """ "key": "w' .. math.random(1e9) .. '" """
+            body = f"""'{{"namespace": ["n"], {key}, "value": {{"v": 1}}}}'"""
+            put = f'wrk.format("PUT", "/store/items", nil, {body})'
+            yield "Single writes a second", rate(url, put)

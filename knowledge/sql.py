@@ -1,6 +1,7 @@
 """Plain SQL for the hot paths, where building an ORM query would cost more than running it."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 Row = tuple[Any, ...]
 
 
+@cache
 def on_sqlite() -> bool:
     return str(connections.settings[DEFAULT_DB_ALIAS]["ENGINE"]).endswith("sqlite3")
 

@@ -61,7 +61,7 @@ def database(home: Path) -> dict[str, Any]:
             "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME, with special "
             f"characters percent-encoded. Unset it to use SQLite in {home}."
         ) from None
-    return config | {"OPTIONS": options, "CONN_MAX_AGE": None}
+    return config | {"OPTIONS": options, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 
 
 def redis_url() -> str:

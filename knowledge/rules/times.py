@@ -1,6 +1,7 @@
 """Instants and durations. Both are whole microseconds, so comparisons are exact everywhere."""
 
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 import durationpy
 
@@ -52,6 +53,7 @@ def parse_instant(text: object) -> int:
     return from_datetime(moment)
 
 
+@lru_cache(maxsize=64)  # A view repeats the same few instants.
 def format_instant(instant: int) -> str:
     return to_datetime(instant).isoformat()[:-6] + "Z"
 

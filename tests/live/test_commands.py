@@ -86,3 +86,16 @@ def test_bodies_over_real_http(installation):
     too_much = b" " * (16 * 1024 * 1024 + 1)
     for body in (too_much, iter([too_much])):
         assert agent.http.post("/api/v1/batch", content=body).status_code == 413
+
+
+def test_the_lookups_short_cut_answers_as_the_route_does(installation):
+    installation.serve()
+    agent = installation.agent()
+    agent.write("é /", {"n": 10**30}, kind="instruction")
+    direct, routed = agent.read("é /"), agent.read("é /", wait=0)
+    assert direct | {"age_seconds": 0} == routed | {"age_seconds": 0}
+    agent.read("é /", 422, sbject="alice")
+    agent.read(["é /", "é /"], 422)
+    agent.read("other", 404)
+    installation.run("token", "revoke", agent.token)
+    agent.read("é /", 401)

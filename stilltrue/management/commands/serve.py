@@ -19,7 +19,6 @@ from knowledge.accounts.spaces import DEFAULT_SPACE, ensure_space
 from stilltrue.celery import EmbeddedWorker
 from stilltrue.management.base import StoreCommand
 
-THREADS = 32
 GRACE_SECONDS = 3
 
 _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -53,12 +52,11 @@ class Command(StoreCommand):
         connections.close_all()
 
         server = Granian(
-            "stilltrue.wsgi:application",
+            "stilltrue.asgi:application",
             address=address,
             port=port,
-            interface=Interfaces.WSGI,
+            interface=Interfaces.ASGI,
             workers=options["workers"],
-            blocking_threads=THREADS,
             websockets=False,
             respawn_failed_workers=True,
             workers_kill_timeout=GRACE_SECONDS,

@@ -1,0 +1,37 @@
+"""A short cut past Django and ninja for the one route that agents call most.
+
+It serves only a plain lookup that succeeds, with the route's own token check, query and view.
+Anything else is left to the route, which has the words for it.
+"""
+
+from urllib.parse import parse_qsl
+
+import msgspec
+from django.db import Error as DatabaseError
+from django.db import close_old_connections
+from pydantic import ValidationError
+
+from knowledge.accounts.tokens import authenticate
+from knowledge.errors import RefusedError
+from knowledge.reads.views import view
+from knowledge.services.recall import Lookup, recall
+
+PATH = "/api/v1/facts/lookup"
+
+_PLAIN = {"subject", "entity", "key", "last_known"}
+
+
+def look_up(authorization: str, query: str) -> bytes | None:
+    pairs = parse_qsl(query, keep_blank_values=True)
+    fields = dict(pairs)
+    if len(fields) != len(pairs) or not fields.keys() <= _PLAIN or not query.isascii():
+        return None
+    try:
+        lookup = Lookup.model_validate(fields)
+        reading = recall(authenticate(authorization), lookup)
+    except (ValidationError, RefusedError):
+        return None
+    except DatabaseError:
+        close_old_connections()
+        return None
+    return msgspec.json.encode(view(reading, last_known=lookup.last_known))

@@ -1,0 +1,75 @@
+"""What each web process runs: the lookup's short cut, and Django for everything else."""
+
+import asyncio
+import gc
+import multiprocessing
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from django.core.wsgi import get_wsgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "stilltrue.settings")
+_django = get_wsgi_application()
+
+from knowledge import sql  # noqa: E402
+from knowledge.api import direct  # noqa: E402
+from knowledge.services import uses  # noqa: E402
+from stilltrue import bridge, urls  # noqa: E402, F401 (so that the first request doesn't load them)
+from stilltrue.bridge import Message, Receive, Send  # noqa: E402
+
+_JSON = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
+
+# Apart, so that writers waiting for their turn never keep a reader from a thread.
+_readers = ThreadPoolExecutor(24, "read")
+_writers = ThreadPoolExecutor(2 if sql.on_sqlite() else 8, "write")
+
+
+async def application(scope: Message, receive: Receive, send: Send) -> None:
+    if scope["type"] == "lifespan":
+        return await _live(receive, send)
+    reads = scope["method"] in ("GET", "HEAD")
+    if (
+        scope["path"] == direct.PATH
+        and scope["method"] == "GET"
+        and (view := await _look_up(scope))
+    ):
+        return await bridge.respond(send, 200, _JSON, view)
+    threads = _readers if reads or not scope["path"].startswith("/api/") else _writers
+    return await bridge.call(_django, threads, scope, receive, send)
+
+
+async def _look_up(scope: Message) -> bytes | None:
+    authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
+    request = authorization, scope["query_string"].decode("latin-1")
+    loop = asyncio.get_running_loop()
+    if not sql.on_sqlite():
+        return await loop.run_in_executor(_readers, direct.look_up, *request)
+    # A SQLite read waits for nobody, and is over sooner than a thread could be woken. Django
+    # refuses to query where it sees an event loop, so the loop steps aside meanwhile.
+    asyncio._set_running_loop(None)
+    try:
+        return direct.look_up(*request)
+    finally:
+        asyncio._set_running_loop(loop)
+
+
+async def _live(receive: Receive, send: Send) -> None:
+    await receive()
+    threading.Thread(target=uses.keep_flushing, name="uses", daemon=True).start()
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+    # A batch makes many objects and no cycles; at the default, collecting takes a third of it.
+    gc.freeze()
+    gc.set_threshold(100_000)
+    await send({"type": "lifespan.startup.complete"})
+
+    await receive()
+    await asyncio.to_thread(uses.flush)
+    await send({"type": "lifespan.shutdown.complete"})
+
+
+def _end_with(parent: multiprocessing.process.BaseProcess) -> None:
+    """If `serve` is killed outright, an orphan would go on holding its port."""
+    parent.join()
+    os._exit(1)
