@@ -30,6 +30,7 @@ class Job(NamedTuple):
     row: Row
     inputs: list[Row]
     question: Question
+    requested_at: int
 
 
 class Claim(NamedTuple):
@@ -91,6 +92,11 @@ def claim(space_id: int, checker_id: int) -> Claim | None:
         return Claim(checker, definition, lease, now, jobs)
 
 
+def release(jobs: QuerySet[Recheck]) -> None:
+    """Put claimed jobs back, to be checked anew."""
+    jobs.update(lease="", leased_until=0, failures=0, error="")
+
+
 def _sharing_a_request(first: Recheck, definition: CheckerType, now: int) -> QuerySet[Recheck]:
     shared_by = definition.shared_by()
     if shared_by is None:
@@ -118,7 +124,8 @@ def _ready(checker: Checker, queued: list[Recheck]) -> list[Job]:
         elif any(not each.held or judge.read(each.id).because for each in inputs):
             _wait_for_inputs(checker, judge, recheck)
         else:
-            jobs.append(Job(row, inputs, _question(row, inputs, memos.get(row.id))))
+            question = _question(row, inputs, memos.get(row.id))
+            jobs.append(Job(row, inputs, question, recheck.requested_at))
     if dropped:
         Recheck.objects.filter(pk__in=[row.id for row in dropped]).delete()
         rows.update_moments(dropped, judge.kinds)  # Hands them back to the schedule.

@@ -10,6 +10,7 @@ class CheckRun(models.Model):
         CONFIRMED = "confirmed"
         CHANGED = "changed"
         REFUTED = "refuted"
+        OUTDATED = "outdated"  # Another value, but dated before the one that is held.
         PROPOSED = "proposed"
         FAILED = "failed"
 

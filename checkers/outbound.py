@@ -32,6 +32,7 @@ class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
+    diverted: bool = False  # By a temporary redirect to another page.
 
 
 class _Deadline:
@@ -112,13 +113,15 @@ pools.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
 
 
 def get(url: str, headers: Mapping[str, str], timeout: float) -> Response:
+    diverted = False
     with _within(timeout) as deadline:
         for _ in range(MAX_REDIRECTS + 1):
             response = _exchange(url, headers, deadline)
             location = response.headers.get("Location")
             if response.status not in (301, 302, 303, 307, 308) or not location:
-                return response
+                return response._replace(diverted=diverted)
             url, earlier = urljoin(url, location), url
+            diverted |= response.status not in (301, 308) and _page(url) != _page(earlier)
             if _origin(url) != _origin(earlier):
                 headers = {}  # They may hold credentials that were meant for the first host.
     raise OutboundError(f"More than {MAX_REDIRECTS} redirects.")
@@ -167,6 +170,10 @@ def _exchange(url: str, headers: Mapping[str, str], deadline: _Deadline) -> Resp
     if len(body) > MAX_BODY_BYTES:
         raise OutboundError("The reply is larger than the limit of 8 MiB.")
     return Response(response.status, response.headers, body)
+
+
+def _page(url: str) -> str:
+    return (parse_url(url).path or "").rstrip("/")
 
 
 def _origin(url: str) -> tuple[str | None, str | None, int | None]:

@@ -2,7 +2,7 @@
 
 import random
 
-from checkers.claiming import Claim, Job
+from checkers.claiming import Claim, Job, release
 from checkers.models import CheckRun, Memo
 from checkers.types.base import CheckError, Found, Result
 from knowledge.accounts.actors import Actor, Scope
@@ -26,32 +26,43 @@ def report(claim: Claim, results: list[Result]) -> None:
     actor = Actor(checker.space_id, checker.space.name, "checker", checker.name, Scope.WRITE)
     with open_ledger(actor) as ledger:
         # A job whose lease has passed to another worker is theirs, so no evidence is doubled.
-        ids = [job.row.id for job in claim.jobs]
-        leased = {each.pk: each for each in Recheck.objects.filter(pk__in=ids, lease=claim.lease)}
-        timelines = dict(zip(ids, ledger.by_id(ids), strict=True))
+        ours = Recheck.objects.filter(pk__in=[job.row.id for job in claim.jobs], lease=claim.lease)
+        leased = ours.in_bulk()
+        timelines = dict(zip(leased, ledger.by_id(leased), strict=True))
+        redefined = Checker.objects.get(pk=checker.pk).settings != checker.settings
+        # One draw for all, so that facts which share a request are retried in one as well.
+        jitter = random.uniform(1, 1.2)
         runs, done = [], []
         for job, result in zip(claim.jobs, results, strict=True):
-            recheck, timeline = leased.get(job.row.id), timelines[job.row.id]
-            if recheck is None:
+            timeline = timelines.get(job.row.id)
+            if timeline is None or redefined or _asks_otherwise(ledger, timeline, job, checker):
                 continue
             run = CheckRun(checker=checker, fact_id=job.row.id, started_at=claim.started_at)
+            runs.append(run)
             try:
-                if timeline.row.checker_name(ledger.catalog.kinds) == checker.name:
-                    run.outcome = _observe(ledger, claim, job, result)
-                    runs.append(run)
+                run.outcome = _observe(ledger, timeline, claim, job, result)
             except CheckError as error:
                 run.outcome, run.error = CheckRun.Outcome.FAILED, str(error)
-                runs.append(run)
-                _back_off(recheck, error, ledger.now)
-            else:
-                _rest_if_uncured(timeline, job, ledger.now)
-                done.append(recheck.pk)
+                _back_off(leased[job.row.id], error, ledger.now, jitter)
+                continue
+            _rest_if_uncured(timeline, job, ledger.now)
+            # Someone who asked while the check was under way wants one that starts after that.
+            if leased[job.row.id].requested_at == job.requested_at:
+                done.append(job.row.id)
         CheckRun.objects.bulk_create(runs)
-        _close(done, claim.started_at)
+        if Recheck.objects.filter(pk__in=done).delete()[0] < len(leased):
+            release(ours)
 
 
-def _observe(ledger: Ledger, claim: Claim, job: Job, result: Result) -> CheckRun.Outcome:
-    """Stamped with the check's start, so that a slow check can't displace a newer write."""
+def _asks_otherwise(ledger: Ledger, timeline: Timeline, job: Job, checker: Checker) -> bool:
+    """It was pinned, or given another checker or other arguments, during its check."""
+    asked_now = timeline.row.checker_name(ledger.catalog.kinds), timeline.row.check_args
+    return asked_now != (checker.name, job.row.check_args)
+
+
+def _observe(
+    ledger: Ledger, timeline: Timeline, claim: Claim, job: Job, result: Result
+) -> CheckRun.Outcome:
     if isinstance(result, CheckError):
         raise result
     place = job.row.address._asdict()
@@ -61,13 +72,13 @@ def _observe(ledger: Ledger, claim: Claim, job: Job, result: Result) -> CheckRun
             apply_action(ledger, "refute", refutation)
             return CheckRun.Outcome.REFUTED
         value = Value.of(result.value)
-        stated = claim.started_at if result.observed_at is None else result.observed_at
-        inputs = [Input.model_construct(**i.address._asdict(), digest=i.digest) for i in job.inputs]
         write = Write.model_construct(
             **place,
             value=value,
-            observed_at=claim.started_at if inputs else min(stated, claim.started_at),
-            inputs=inputs,
+            observed_at=_date(claim, job, result, value),
+            inputs=[
+                Input.model_construct(**i.address._asdict(), digest=i.digest) for i in job.inputs
+            ],
         )
         outcome = apply_write(ledger, write)
     except (ValueError, RefusedError) as error:
@@ -75,9 +86,21 @@ def _observe(ledger: Ledger, claim: Claim, job: Job, result: Result) -> CheckRun
     _keep_memo(job, value.digest, result.memo or {})
     if outcome.proposal:
         return CheckRun.Outcome.PROPOSED
-    return (
-        CheckRun.Outcome.CONFIRMED if value.digest == job.row.digest else CheckRun.Outcome.CHANGED
-    )
+    if (held := timeline.held()) and held.digest != value.digest:
+        return CheckRun.Outcome.OUTDATED
+    changed = value.digest != job.row.digest
+    return CheckRun.Outcome.CHANGED if changed else CheckRun.Outcome.CONFIRMED
+
+
+def _date(claim: Claim, job: Job, found: Found, value: Value) -> int:
+    """No later than the check's start, so that a slow check can't displace a newer write."""
+    held = job.row.held
+    if found.observed_at is None or job.inputs or held is None:
+        return claim.started_at
+    # A value saved without a time may be any age, so it mustn't outrank a source that differs.
+    overrules = held.basis != "source" and held.digest != value.digest
+    earliest = held.checked_at if overrules else found.observed_at
+    return min(max(found.observed_at, earliest), claim.started_at)
 
 
 def _keep_memo(job: Job, digest: str, content: dict[str, str]) -> None:
@@ -101,9 +124,9 @@ def _rest_if_uncured(timeline: Timeline, job: Job, now: int) -> None:
         row.rest_until = standing.moments.stale_at
 
 
-def _back_off(recheck: Recheck, error: CheckError, now: int) -> None:
+def _back_off(recheck: Recheck, error: CheckError, now: int, jitter: float) -> None:
     delay = min(FIRST_RETRY * 2 ** min(recheck.failures, 20), LONGEST_RETRY)
-    recheck.not_before = now + max(int(delay * random.uniform(1, 1.2)), error.retry_after)
+    recheck.not_before = now + max(int(delay * jitter), error.retry_after)
     recheck.failures += 1
     recheck.error, recheck.lease, recheck.leased_until = str(error), "", 0
     recheck.save()
@@ -112,10 +135,3 @@ def _back_off(recheck: Recheck, error: CheckError, now: int) -> None:
         Checker.objects.filter(pk=recheck.checker_id, paused_until__lt=until).update(
             paused_until=until
         )
-
-
-def _close(done: list[int], started_at: int) -> None:
-    finished = Recheck.objects.filter(pk__in=done)
-    # Someone who asked while the check was under way wants one that starts after their asking.
-    if finished.filter(requested_at__lte=started_at).delete()[0] < len(done):
-        finished.update(lease="", leased_until=0, failures=0, error="")

@@ -87,10 +87,18 @@ def require_valid(language: Language, template: str) -> None:
         "regex": regex.compile,
     }
     try:
-        compilers[language](_filled(language, template, lambda text, _: placeholders.blank(text)))
+        compilers[language](_blank(language, template))
     except Exception as error:  # Each parser has several errors of its own.
         name = {"select": "JSONPath", "css": "CSS selector", "regex": "regular expression"}
         raise ValueError(f"This isn't a valid {name[language]}: {error}") from None
+
+
+def selects_one(language: Language, template: str) -> bool:
+    return language == "select" and jsonpath.compile(_blank(language, template)).singular_query()
+
+
+def _blank(language: Language, template: str) -> str:
+    return _filled(language, template, lambda text, _: placeholders.blank(text))
 
 
 def _filled(

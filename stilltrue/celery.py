@@ -11,9 +11,6 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "stilltrue.settings")
 
 from django.conf import settings
 
-# Checks mostly wait, and one checker may take at most half of these.
-THREADS = 32
-
 app = Celery(
     "stilltrue", broker=settings.REDIS_URL or "memory://localhost/", include=["checkers.tasks"]
 )
@@ -29,7 +26,7 @@ app.conf.update(
         else {"polling_interval": 0.05}
     ),
     worker_pool="threads",
-    worker_concurrency=THREADS,
+    worker_concurrency=settings.WORKER_THREADS,
     # The in-memory transport looks for messages only every two seconds once it has hit a limit.
     worker_prefetch_multiplier=1 if settings.REDIS_URL else 0,
     worker_enable_remote_control=False,
@@ -63,7 +60,10 @@ class EmbeddedWorker(threading.Thread):
         worker.start()
 
     def stop(self, seconds: float) -> None:
-        """Give checks under way this long. Any that is cut off is made again after its lease."""
+        """Give checks under way this long, then put them back in the queue."""
+        from checkers.running import hand_back
+
         signals.worker_shutting_down.send(sender=None)
         state.should_stop = 0  # type: ignore[assignment]
         self.join(seconds)
+        hand_back()

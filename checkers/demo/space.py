@@ -10,7 +10,7 @@ from checkers.models import Mark
 from checkers.policy_file import Policy, load_policy
 from knowledge import clock
 from knowledge.accounts.models import Space
-from knowledge.accounts.spaces import ensure_space, keeper
+from knowledge.accounts.spaces import DEMO_SPACE, ensure_space, keeper
 from knowledge.errors import ConflictError
 from knowledge.models import Checker
 from knowledge.requests import Write
@@ -19,7 +19,6 @@ from knowledge.rules.times import format_instant, parse_duration
 from knowledge.services.writes import write_many
 from knowledge.store.locking import writing
 
-DEMO = "demo"
 CHECKER = "recording"
 
 _OFFERED = "demo offered"
@@ -43,15 +42,15 @@ def load_on_first_start() -> None:
     """Once only, so that a removed demo stays removed."""
     with writing():
         _, first = Mark.objects.get_or_create(name=_OFFERED, defaults={"at": clock.now()})
-        if first and not Space.objects.filter(name=DEMO).exists():
+        if first and not Space.objects.filter(name=DEMO_SPACE).exists():
             load()
 
 
 def load() -> None:
     with writing():
-        if Space.objects.filter(name=DEMO).exists():
+        if Space.objects.filter(name=DEMO_SPACE).exists():
             raise ConflictError("There is a space called demo already.")
-        actor, now = keeper(ensure_space(DEMO), "demo"), clock.now()
+        actor, now = keeper(ensure_space(DEMO_SPACE), "demo"), clock.now()
         policy = {
             "checkers": {CHECKER: {"type": "recording", "started_at": now, "concurrency": 1}},
             "types": {name: settings for name, (settings, _) in _KINDS.items()},
@@ -64,7 +63,7 @@ def load() -> None:
 
 def remove() -> None:
     with writing():
-        space = Space.objects.filter(name=DEMO).first()
+        space = Space.objects.filter(name=DEMO_SPACE).first()
         if space is None or not is_recording(space.pk):
             raise ConflictError("There is no demo to remove.")
         space.delete()

@@ -14,6 +14,7 @@ from knowledge.accounts.actors import Actor
 from knowledge.models import Checker, Recheck
 from knowledge.rules.addresses import Address
 from knowledge.rules.times import span_in_words
+from knowledge.store.rows import Row
 
 RUNS_SHOWN = 8
 
@@ -49,13 +50,14 @@ def recent_checks(actor: Actor) -> dict[str, Any]:
 
 
 @register.inclusion_tag("parts/fact_checks.html")
-def fact_checks(fact_id: int, checker: str) -> dict[str, Any]:
-    job = Recheck.objects.filter(pk=fact_id).select_related("checker").first()
-    return {
-        "checker": checker,
-        "status": _why_it_waits(job, clock.now()) if job else "",
-        "runs": CheckRun.objects.filter(fact_id=fact_id).order_by("-started_at")[:5],
-    }
+def fact_checks(row: Row, checker: str) -> dict[str, Any]:
+    job, now = Recheck.objects.filter(pk=row.id).select_related("checker").first(), clock.now()
+    status = _why_it_waits(job, now) if job else ""
+    if not job and row.rest_until > now:
+        wait = span_in_words(row.rest_until - now)
+        status = f"The last check didn't make it fresh, so the next is in {wait}."
+    runs = CheckRun.objects.filter(fact_id=row.id).order_by("-started_at")[:5]
+    return {"checker": checker, "status": status, "runs": runs}
 
 
 def _why_it_waits(job: Recheck, now: int) -> str:

@@ -11,7 +11,7 @@ from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_v
 from pydantic_core import from_json
 
 from checkers import outbound, placeholders
-from checkers.selecting import Document, Language, require_valid
+from checkers.selecting import Document, Language, require_valid, selects_one
 from checkers.types.base import CheckError, CheckerType, Found, Question, Result, SecretReader
 from knowledge import clock
 from knowledge.fields import Note
@@ -20,6 +20,7 @@ from knowledge.rules.values import Value, fingerprint
 
 LONGEST_PAUSE = DAY
 
+_HIDDEN = "(hidden)"
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 _LANGUAGES: tuple[Language, ...] = ("select", "css", "regex")
 
@@ -40,6 +41,8 @@ class HttpChecker(CheckerType):
     """Statuses that mean "there is none", such as 404."""
     unordered: StrictBool = False
     """The value is a list whose order and repeats don't matter."""
+    trust_redirects: StrictBool = False
+    """Let css and regex read a page that a temporary redirect leads to."""
 
     @field_validator("url")
     @classmethod
@@ -64,6 +67,8 @@ class HttpChecker(CheckerType):
     @classmethod
     def _well_formed(cls, headers: dict[str, str]) -> dict[str, str]:
         for name, value in headers.items():
+            if value == _HIDDEN:
+                raise ValueError(f"Give the header {name!r} its real value: replies only hide it.")
             if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or not re.fullmatch(r"[ -~]*", value):
                 raise ValueError(f"The header {name!r} must be one line of plain ASCII.")
         return headers
@@ -92,7 +97,7 @@ class HttpChecker(CheckerType):
 
     def shown(self) -> dict[str, Any]:
         # A header typed out in full is very often a key.
-        masked = {n: v if placeholders.names_in(v) else "(hidden)" for n, v in self.headers.items()}
+        masked = {n: v if placeholders.names_in(v) else _HIDDEN for n, v in self.headers.items()}
         return super().shown() | {"headers": masked}
 
     def check(self, questions: Sequence[Question], secret: SecretReader) -> list[Result]:
@@ -104,6 +109,11 @@ class HttpChecker(CheckerType):
         if not 200 <= response.status < 300:
             pause = _pause(response.headers.get("Retry-After", ""))
             raise CheckError(f"The source answered with status {response.status}.", pause)
+        if response.diverted and self._language != "select" and not self.trust_redirects:
+            raise CheckError(
+                "The source redirected to another page, which may be a sign-in page. If that is "
+                "expected, set trust_redirects."
+            )
         if not response.body.strip():
             raise CheckError("The source answered with an empty body.")
         document = Document(response.body, response.headers.get("Content-Type", ""))
@@ -148,8 +158,12 @@ class HttpChecker(CheckerType):
     def _answer(self, question: Question, document: Document, validators: dict[str, str]) -> Result:
         language = self._language
         try:
-            found = document.matches(language, getattr(self, language) or "$", question)
-            value = found[0] if len(found) == 1 else found
+            selector = getattr(self, language) or "$"
+            found = document.matches(language, selector, question)
+            # A list that has shrunk to one item is still a list.
+            listed = isinstance(question.value, list) and not isinstance(found[0], list)
+            several = len(found) > 1 or (listed and not selects_one(language, selector))
+            value = found if several else found[0]
             if self.unordered:
                 value = _as_set(value if isinstance(value, list) else found, question.value)
             elif language != "select":

@@ -5,6 +5,7 @@ from knowledge.accounts.models import Space
 from knowledge.errors import InvalidError
 
 DEFAULT_SPACE = "default"
+DEMO_SPACE = "demo"
 NAME_PATTERN = r"[\w][\w.-]{0,63}"
 
 

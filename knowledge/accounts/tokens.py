@@ -39,7 +39,7 @@ def create_token(space: Space, name: str, scope: Scope, subject: str = "") -> st
 
 def revoke_token(prefix: str) -> None:
     if not Token.objects.filter(prefix=prefix[:_PREFIX_LENGTH]).update(ends_at=clock.now()):
-        raise NotFoundError("No token starts so. See: token list")
+        raise NotFoundError("There is no token with that prefix. See: token list")
 
 
 def authenticate(authorization: str) -> Actor:

@@ -17,7 +17,7 @@ from knowledge.reads.listing import facts_of
 from knowledge.reads.lookup import examine
 from knowledge.requests import Action
 from knowledge.rules.addresses import Address
-from knowledge.rules.sentences import label
+from knowledge.rules.sentences import causes, label
 from knowledge.rules.values import Value
 from knowledge.services import decisions
 from knowledge.services.actions import ActionType, act
@@ -80,7 +80,11 @@ def press(request: HttpRequest, actor: Actor) -> HttpResponse:
     except ConflictError as error:
         message = _MOVED if error.field == "digest" else error.message
         return trigger_client_event(toast(request, message, error.status), "changed")
-    return _done(request, actor, f"{_DONE[button.action]}: {label(address)}", outcome)
+    message = f"{_DONE[button.action]}: {label(address)}"
+    if button.action not in ("refute", "retract"):
+        _, reading = examine(actor, address)
+        message += f". It is still out: {causes(reading, named=1)}" if reading.because else ""
+    return _done(request, actor, message, outcome)
 
 
 @require_http_methods(["GET", "POST"])

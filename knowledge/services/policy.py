@@ -69,6 +69,9 @@ def register_checker(
         # The new settings may well be the cure for whatever was failing.
         failing = Recheck.objects.filter(checker=checker, failures__gt=0)
         failing.update(failures=0, error="", not_before=ledger.now)
+        resting = Fact.objects.filter(space_id=actor.space_id, rest_until__gt=ledger.now)
+        for timeline in ledger.by_id(list(resting.values_list("id", flat=True))):
+            timeline.touched = timeline.row.checker_name(ledger.catalog.kinds) == name
         ledger.record("set checker", target=name, after=shown)
         revise(actor.space_id)
         return checker

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import ConflictError, InvalidError, RefusedError
+from knowledge.models import Recheck
 from knowledge.requests import Action, FactWrite, Input
 from knowledge.rules.addresses import Address
 from knowledge.rules.kinds import ANSWER, GENERAL
@@ -66,6 +67,8 @@ def apply_write(ledger: Ledger, request: FactWrite) -> Outcome:
     outcome = _settle_kind(ledger, timeline, entry, request)
     if check and (entry.observed_at >= timeline.newest_at or not row.checker):
         row.checker, row.check_args = check
+        if other_check and not timeline.is_new:
+            Recheck.objects.filter(pk=row.id).update(failures=0, error="", not_before=ledger.now)
     assert request.value
     timeline.values.setdefault(entry.digest, request.value.json)
     timeline.append(entry)

@@ -121,7 +121,8 @@ def bar(reading: Reading) -> str:
     """With what `bars.js` needs to keep it fading until the next refresh."""
     half_life = reading.half_life
     return format_html(
-        '<span class="bar {}"><progress aria-label="Freshness" value="{}" data-freshness="{}" '
+        '<span class="bar {}" title="Freshness">'
+        '<progress aria-label="Freshness" value="{}" data-freshness="{}" '
         'data-half-life="{}" data-at="{}"></progress><span class="percent">{}%</span></span>',
         condition(reading),
         f"{reading.freshness:.4f}",

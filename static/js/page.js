@@ -34,6 +34,7 @@ document.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful, req
 document.addEventListener("htmx:beforeRequest", (event) => {
   const isTimer = event.target.id === "live" && !event.detail.requestConfig.triggeringEvent;
   if (isTimer && document.hidden) event.preventDefault();
+  if (event.target.matches(".filters")) document.querySelector(".toast.failed")?.remove();
   if (event.detail.requestConfig.verb === "post") byId("not-saved").hidden = true;
 });
 
@@ -43,6 +44,11 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
 });
 
 document.addEventListener("changed", () => byId("dialog").close());
+
+// A decided row leaves at once, so the second click of a double would land on the next one.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest(".actions button")) event.preventDefault();
+});
 
 document.addEventListener("click", ({ target }) => {
   const closer = target.closest("[data-close]");

@@ -87,6 +87,24 @@ def test_a_refresh_keeps_the_rows_and_what_is_being_typed(installation, page, ag
     expect(page.locator(".row")).to_contain_text("half typ")
 
 
+def test_a_repeated_press_never_lands_on_another_decision(installation, page, agent):
+    writer = installation.agent("--scopes", "write")
+    for key in "ab":
+        writer.write(key, 1, 202, kind="goal")
+    visit(page, installation, "review/")
+    page.get_by_role("button", name="Accept").first.click()
+    expect(page.locator(".proposal")).to_have_count(1)
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+
+    visit(page, installation, "fact/?entity=e&key=b")
+    page.get_by_role("button", name="Pin", exact=True).focus()
+    for state in ("Pinned", "Fresh"):
+        page.keyboard.press("Enter")
+        expect(page.locator("h1 .badge")).to_have_text(state)
+    assert agent.keys(pinned=True) == ["a"]
+
+
 def test_trouble_is_said_on_the_page(installation, page, agent):
     agent.write("k", 1)
     visit(page, installation, "facts/")

@@ -70,6 +70,9 @@ def test_a_signal_stops_all_of_it_even_with_a_check_hanging(installation, source
     assert server.wait(30) == (-stop if stop == signal.SIGKILL else 0)
     until(lambda: not listening(installation.port))
     assert "Traceback" not in installation.output()
+    if stop != signal.SIGKILL:  # The check was handed back, and needn't wait out its lease.
+        installation.serve()
+        until(lambda: len(source.paths) == 2)
 
 
 def test_a_port_in_use_is_refused(installation):

@@ -55,17 +55,18 @@ def test_the_whole_loop(agent, source):
     assert len(agent.keys(verdict="out", limit=500)) == 500
 
 
-def test_a_hung_source_holds_up_neither_reads_nor_other_checkers(agent):
+def test_hung_sources_hold_up_neither_reads_nor_other_checkers(agent):
     with Source() as hung:
         hung.hangs()
-        agent.checker("hung", url=hung.url + "/{key}", timeout="10m")
-        stuck = {"value": 1, "check": {"checker": "hung"}, "observed_at": ago("40d")}
-        agent.batch([{"key": str(n), **stuck} for n in range(40)])
-        until(lambda: len(hung.paths) == 4)
-        assert agent.read("0")["state"] == "stale"
+        for name in "abcde":
+            agent.checker(name, url=hung.url + "/{key}", timeout="10m", concurrency=16)
+            stuck = {"value": 1, "check": {"checker": name}, "observed_at": ago("40d")}
+            agent.batch([{"key": f"{name}{n}", **stuck} for n in range(40)])
+        until(lambda: {path[1] for path in hung.paths} == set("abcde"))
+        assert agent.read("a0")["state"] == "stale"
         agent.write("k", 7, kind="price", observed_at=ago("2h"))
         assert agent.read("k", wait=30)["value"] == 1
-        assert len(hung.paths) == 4
+        assert sum(path.startswith("/a") for path in hung.paths) <= 16
 
 
 def test_losing_redis_loses_nothing(installation, source, redis_port):

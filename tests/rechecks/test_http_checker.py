@@ -128,6 +128,55 @@ def test_age_counts_from_the_sources_own_date_and_the_check_is_not_repeated(chec
         assert len(source.paths) == requests
 
 
+def test_saving_a_checker_again_wakes_its_resting_facts(checked, source, operator):
+    source.says({"price": 1, "as_of": ago("90m")})
+    agent = checked(observed_at="$.as_of")
+    check(agent)
+    assert "the next is in 60 minutes" in operator.page("fact/", entity="e", key="k")
+    checked()
+    work()
+    assert agent.read("k")["state"] == "fresh"
+
+
+@pytest.mark.parametrize(
+    ("dated", "value", "outcome"), [(True, 0, "outdated"), (False, 1, "changed")]
+)
+def test_an_older_source_date_replaces_only_an_undated_value(
+    checked, source, dated, value, outcome
+):
+    source.says({"price": 1, "as_of": ago("10m")})
+    agent = checked(observed_at="$.as_of")
+    agent.write("k", 0, kind="price", observed_at=ago("1m") if dated else None)
+    agent.act("recheck", "k")
+    work()
+    assert (agent.read("k")["value"], CheckRun.objects.get().outcome) == (value, outcome)
+
+
+def test_a_sign_in_page_behind_a_redirect_is_not_stored(checked, source):
+    def respond(request):
+        diverted = request.path == "/login"
+        request.reply(b"<h1>Sign in</h1>", 200 if diverted else 302, Location="/login")
+
+    source.respond = respond
+    view, error = check(checked(css="h1"))
+    assert (view["value"], "trust_redirects" in error) == ("before", True)
+    assert check(checked(css="h1", trust_redirects=True), "other")[0]["value"] == "Sign in"
+
+
+@pytest.mark.parametrize(("select", "value"), [("$.rows[*].n", ["a"]), ("$.rows[0].n", "a")])
+def test_a_list_of_one_stays_a_list(checked, source, select, value):
+    source.says({"rows": [{"n": "a"}]})
+    assert check(checked(select=select), value=["a"])[0]["value"] == value
+
+
+def test_a_secret_that_the_source_echoes_is_not_stored(checked, source, monkeypatch):
+    monkeypatch.setenv("KEY", "hunter/2")
+    Space.objects.update(secret_names=["KEY"])
+    source.respond = lambda request: request.reply({"self": request.path})
+    view, error = check(checked("/?key={secret.KEY}", select="$"))
+    assert (view["value"], "contains a secret" in error) == ("before", True)
+
+
 def test_a_write_names_its_own_checker_and_arguments(checked, source):
     agent = checked()
     agent.checker("quotes", url=source.url + "/quote?from={args.origin}&kg={args.kg}")
@@ -179,6 +228,7 @@ def test_secrets_come_from_the_environment_and_are_never_shown(checked, admin, s
         ({"regex": "("}, "regular expression"),
         ({"select": "$", "css": "b"}, "only one"),
         ({"headers": {"X": "a\r\nb"}}, "one line"),
+        ({"headers": {"X": "(hidden)"}}, "real value"),
         ({"timeout": "never"}, "10m"),
         ({"slect": "$"}, "slect"),
         ({"type": "command"}, "policy file"),

@@ -152,6 +152,7 @@ def test_a_fact_pinned_during_its_check_is_left_alone(checked):
     claimed = take()
     agent.act("pin", "k")
     finish(claimed)
+    work()
     assert (agent.read("k")["value"], Recheck.objects.count()) == (7, 0)
 
 
@@ -226,6 +227,36 @@ def test_retry_after_pauses_the_whole_checker(checked, source, clock, retry_afte
     clock.advance("1m")
     work()
     assert len(source.paths) == 3
+
+
+def test_facts_that_share_a_request_are_retried_in_one(checked, source, clock):
+    stale(checked("/all"), *map(str, range(30)))
+    source.says(status=500)
+    for _ in range(35):
+        work()
+        clock.advance("200ms")
+    assert len(source.paths) == 2
+
+
+def test_a_check_made_with_settings_since_corrected_is_made_again(checked, source):
+    source.says({"wrong": 0, "price": 2})
+    agent = checked(select="$.wrong")
+    stale(agent, "k")
+    queue_scheduled()
+    claimed = take()
+    checked()
+    finish(claimed)
+    assert agent.read("k")["value"] == 1
+    work()
+    assert agent.read("k")["value"] == 2
+
+
+def test_new_arguments_end_a_backoff(checked, source):
+    agent = checked("/{args.id}")
+    for args in ({}, {"id": 7}):
+        stale(agent, "k", source=str(args), check={"checker": "prices", "args": args})
+        work()
+    assert source.paths == ["/7"]
 
 
 def test_a_checker_that_crashes_blocks_nothing(checked, monkeypatch):

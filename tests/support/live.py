@@ -13,7 +13,8 @@ import httpx
 from tests.support.agent import Api
 from tests.support.programs import free_port, listening, until
 
-MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+PYTHON = os.environ.get("PRODUCT_PYTHON", sys.executable)
+MANAGE = [PYTHON, str(Path(__file__).parents[2] / "manage.py")]
 
 
 class RemoteAgent(Api):

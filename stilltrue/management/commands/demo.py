@@ -15,5 +15,7 @@ class Command(StoreCommand):
     def run(self, **options: Any) -> None:
         if options["action"] == "load":
             space.load()
+            self.stdout.write("The demo space is loaded.")
         else:
             space.remove()
+            self.stdout.write("The demo space is removed.")

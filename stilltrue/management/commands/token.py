@@ -38,6 +38,7 @@ class Command(StoreCommand):
             self.stdout.write(tokens.create_token(space, new.name, scope, new.subject))
         elif options["action"] == "revoke":
             tokens.revoke_token(options["prefix"])
+            self.stdout.write("The token is revoked.")
         else:
             self.stdout.write("PREFIX\tNAME\tSPACE\tSCOPE\tSUBJECT\tLAST READ")
             for token in Token.objects.filter(ends_at=None).select_related("space").order_by("id"):
