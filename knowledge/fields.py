@@ -1,6 +1,5 @@
 """The checked field types that every door's requests are built from."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -17,6 +16,7 @@ from pydantic import (
 
 from knowledge.errors import InvalidError
 from knowledge.rules import times
+from knowledge.rules.unicode import normalised
 from knowledge.rules.values import Value, storable
 
 MAX_PROBLEMS = 20
@@ -33,7 +33,7 @@ def _text(shortest: int, longest: int) -> tuple[AfterValidator, WithJsonSchema]:
     def normalise(text: str) -> str:
         # Composing shortens text to a quarter at most; anything longer needn't be looked at.
         if len(text) <= 4 * longest:
-            text = unicodedata.normalize("NFC", storable(text))
+            text = normalised(storable(text))
         if len(text) > longest:
             raise ValueError(f"Use at most {longest:,} characters.")
         if len(text) < shortest:

@@ -1,6 +1,5 @@
 """What a caller may ask of the store, whichever door they come through."""
 
-import unicodedata
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, StrictBool, model_validator
@@ -20,6 +19,7 @@ from knowledge.fields import (
 )
 from knowledge.rules.addresses import NOTES, note_key
 from knowledge.rules.kinds import Kind
+from knowledge.rules.unicode import normalised
 from knowledge.rules.values import Value
 
 MAX_INPUTS = 1000
@@ -82,7 +82,7 @@ class FactWrite(Strict):
         if self.text is not None:
             if self.value is not None:
                 raise ValueError("Give either text or value, not both.")
-            text = unicodedata.normalize("NFC", self.text.strip())
+            text = normalised(_within_value_limits(self.text.strip()))
             if not text:
                 raise ValueError("The text is empty. Give a sentence to remember.")
             self.value, self.text = Value.of(text), None

@@ -1,6 +1,6 @@
 """A short cut past Django and ninja for the one route that agents call most.
 
-It serves only a plain lookup that succeeds, with the route's own token check, query and view.
+It serves only a fact as it stands now, with the route's own token check, query and view.
 Anything else is left to the route, which has the words for it.
 """
 
@@ -13,8 +13,10 @@ from pydantic import ValidationError
 
 from knowledge.accounts.tokens import authenticate
 from knowledge.errors import RefusedError
+from knowledge.reads.lookup import address_of, examine_plain_fact
 from knowledge.reads.views import view
-from knowledge.services.recall import Lookup, recall
+from knowledge.services.recall import Lookup
+from knowledge.services.uses import note_use
 
 PATH = "/api/v1/facts/lookup"
 
@@ -28,10 +30,15 @@ def look_up(authorization: str, query: str) -> bytes | None:
         return None
     try:
         lookup = Lookup.model_validate(fields)
-        reading = recall(authenticate(authorization), lookup)
+        actor = authenticate(authorization)
+        found = examine_plain_fact(actor, address_of(actor, lookup))
     except (ValidationError, RefusedError):
         return None
     except DatabaseError:
         close_old_connections()
         return None
+    if found is None:
+        return None
+    judge, reading = found
+    note_use(actor, judge, reading)
     return msgspec.json.encode(view(reading, last_known=lookup.last_known))

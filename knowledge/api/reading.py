@@ -63,8 +63,8 @@ def list_facts(request: AgentRequest, query: Query[ListQuery]) -> HttpResponse:
 @route("GET", "/facts/history", Scope.READ, {200: schemas.History})
 def read_history(request: AgentRequest, query: Query[HistoryQuery]) -> HttpResponse:
     """The observations of one address, newest first."""
-    _, reading = examine(request.auth, address_of(request.auth, query))
-    found = history(request.auth, reading, query)
+    judge, reading = examine(request.auth, address_of(request.auth, query))
+    found = history(request.auth, judge, reading, query)
     return reply({"items": [event_view(event) for event in found.events], "next": found.next})
 
 

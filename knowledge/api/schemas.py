@@ -70,6 +70,8 @@ class View(Address):
     pinned: bool
     verdict: Verdict
     because: list[Culprit]
+    because_omitted: int = 0
+    """Culprits left out once the paths had passed 20,000 steps. Missing if there are none."""
     weakest: Address | None
     sentence: str
     """The value with its age and state, ready for a prompt."""

@@ -22,6 +22,7 @@ class Observation(models.Model):
     valid_until = models.BigIntegerField(null=True)
     pins = models.BooleanField()
     corrects = models.CharField(max_length=32)
+    stated_at = models.BigIntegerField(null=True)
     derivation = models.CharField(max_length=32)
     note = models.TextField()
     operation = models.ForeignKey(Operation, models.RESTRICT, null=True, db_index=False)
@@ -33,7 +34,12 @@ class Observation(models.Model):
         indexes = [
             models.Index(
                 fields=["operation"], condition=Q(operation__isnull=False), name="log_by_operation"
-            )
+            ),
+            models.Index(
+                fields=["fact", "stated_at"],
+                condition=Q(stated_at__isnull=False),
+                name="log_clamped",
+            ),
         ]
 
 
@@ -67,7 +73,6 @@ class Checkpoint(models.Model):
     fact = models.ForeignKey(Fact, models.CASCADE, db_index=False)
     observed_at = models.BigIntegerField()
     sequence = models.BigIntegerField()
-    entries = models.BigIntegerField()
     recorded_at = models.BigIntegerField()
     held = models.TextField()
 

@@ -32,7 +32,7 @@ def fact_page(request: HttpRequest, actor: Actor) -> HttpResponse:
         section="answers" if reading.held.inputs else "facts",
         reading=reading,
         outline=outline(judge, reading) if reading.held.inputs else None,
-        history=history(actor, reading, paging),
+        history=history(actor, judge, reading, paging),
         dependents=dependents(actor, fact_id, None, Paging(limit=DEPENDENTS_SHOWN)),
         proposals=open_proposals(actor.space_id, 10, fact_id),
     )

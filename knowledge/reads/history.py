@@ -7,8 +7,9 @@ from django.db.models import F
 from knowledge.accounts.actors import Actor
 from knowledge.models import Observation
 from knowledge.reads.listing import Paging
-from knowledge.rules.reading import Reading
+from knowledge.rules.reading import Judge, Reading
 from knowledge.store import log
+from knowledge.store.rows import Row
 
 
 class Event(NamedTuple):
@@ -24,7 +25,7 @@ class History(NamedTuple):
     next: str | None
 
 
-def history(actor: Actor, reading: Reading, paging: Paging) -> History:
+def history(actor: Actor, judge: Judge[Row], reading: Reading, paging: Paging) -> History:
     fact_id = reading.node.id
     newest_first = Observation.objects.filter(fact_id=fact_id).order_by("-observed_at", "-sequence")
     if position := paging.position(parts=2):
@@ -43,7 +44,8 @@ def history(actor: Actor, reading: Reading, paging: Paging) -> History:
         observed_at=last.observed_at, sequence__gte=last.sequence
     )
     held = earlier.values_list("digest", flat=True).first()
-    values = log.values({(fact_id, each.digest) for each in page if _shown(actor, reading, each)})
+    digests = _not_withheld(actor, judge, reading, {each.digest for each in page})
+    values = log.values({(fact_id, digest) for digest in digests})
 
     events = []
     for each in reversed(page):
@@ -56,8 +58,10 @@ def history(actor: Actor, reading: Reading, paging: Paging) -> History:
     return History(events[::-1], f"{last.observed_at}.{last.sequence}" if more else None)
 
 
-def _shown(actor: Actor, reading: Reading, observation: Observation) -> bool:
+def _not_withheld(actor: Actor, judge: Judge[Row], reading: Reading, digests: set[str]) -> set[str]:
     """Under a strict kind an earlier value counts as expired, even if today's is fresh."""
-    if actor.role == "operator" or not reading.strict:
-        return True
-    return not reading.hidden and observation.digest == reading.held.digest
+    # An answer's earlier value may have rested on any fact, whatever it rests on today.
+    kinds = judge.kinds.values() if reading.held.inputs else [judge.kinds[reading.node.kind]]
+    if actor.role == "operator" or not any(kind.strict for kind in kinds):
+        return digests
+    return set() if reading.hidden else digests & {reading.held.digest}

@@ -1,8 +1,7 @@
 """Lists. Stored moments choose the candidates, and every row returned is judged afresh."""
 
 import heapq
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -22,6 +21,7 @@ from knowledge.store.catalog import current_catalog
 from knowledge.store.rows import Row
 
 MAX_TERMS = 32
+MAX_PAGE_SIZE = 100_000
 
 
 class Paging(Strict):
@@ -89,14 +89,24 @@ def visible_subjects(actor: Actor, subject: str | None, all_subjects: bool) -> l
 
 
 def list_facts(actor: Actor, filters: Filters, *, newest_first: bool = False) -> Page:
-    found = list(islice(_matches(actor, filters, newest_first), filters.limit + 1))
-    page = found[: filters.limit]
-    return Page(page, str(page[-1][1].node.id) if len(found) > len(page) else None)
+    return page_of(_matches(actor, filters, newest_first), filters.limit)
 
 
-def read_all(space_id: int, ids: list[int]) -> list[tuple[Judge[Row], Reading]]:
+def page_of(readings: Iterable[tuple[Judge[Row], Reading]], limit: int) -> Page:
+    """Very large answers end a page early."""
+    found: list[tuple[Judge[Row], Reading]] = []
+    size = 0
+    for judge, reading in readings:
+        if len(found) == limit or size > MAX_PAGE_SIZE:
+            return Page(found, str(found[-1][1].node.id))
+        found.append((judge, reading))
+        size += reading.size
+    return Page(found, None)
+
+
+def read_all(space_id: int, ids: list[int]) -> Iterator[tuple[Judge[Row], Reading]]:
     judge = judge_now(space_id, ids)
-    return [(judge, judge.read(fact_id)) for fact_id in ids if fact_id in judge.standings]
+    return ((judge, judge.read(fact_id)) for fact_id in ids if fact_id in judge.standings)
 
 
 def _matches(

@@ -40,6 +40,15 @@ def examine(
     raise missing(actor, address, known_at if at is None else at)
 
 
+def examine_plain_fact(actor: Actor, address: Address) -> tuple[Judge[Row], Reading] | None:
+    """The case whose cost is small and fixed: None for an answer, or for nothing there."""
+    for row in rows.at_addresses(actor.space_id, [address]):
+        if row.held and not row.inputs:
+            judge = _judge_rows(actor.space_id, {row.id: row}, clock.now())
+            return judge, judge.read(row.id)
+    return None
+
+
 def judge_now(space_id: int, ids: Collection[int]) -> Judge[Row]:
     return _judge_rows(space_id, rows.with_support(ids), clock.now())
 

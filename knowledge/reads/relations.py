@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from knowledge.accounts.actors import Actor
-from knowledge.reads.listing import Page, Paging, read_all
+from knowledge.reads.listing import Page, Paging, page_of, read_all
 from knowledge.rules.reading import Judge, Reading
 from knowledge.store import graph
 from knowledge.store.rows import Row
@@ -24,12 +24,12 @@ def tree(judge: Judge[Row], root: Reading, depth: int) -> Tree:
     for fact_id in support:
         for input_id, _ in judge.nodes[fact_id].inputs:
             levels.setdefault(input_id, levels[fact_id] + 1)
-    shown = [fact_id for fact_id in support if levels[fact_id] <= depth][:MAX_TREE_NODES]
-    return Tree([judge.read(fact_id) for fact_id in shown], complete=len(shown) == len(support))
+    shown = ((judge, judge.read(fact_id)) for fact_id in support if levels[fact_id] <= depth)
+    readings = [reading for _, reading in page_of(shown, MAX_TREE_NODES).found]
+    return Tree(readings, complete=len(readings) == len(support))
 
 
 def dependents(actor: Actor, fact_id: int, subjects: list[str] | None, paging: Paging) -> Page:
     [after] = paging.position() or [0]
     ids = graph.all_dependents(fact_id, subjects, after, paging.limit + 1)
-    page = ids[: paging.limit]
-    return Page(read_all(actor.space_id, page), str(page[-1]) if ids[len(page) :] else None)
+    return page_of(read_all(actor.space_id, ids), paging.limit)

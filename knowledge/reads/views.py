@@ -20,6 +20,8 @@ def view(reading: Reading, *, last_known: bool = False) -> Json:
         if last_known or not reading.because:
             shown["value"] = Raw(node.value)
         shown["digest"] = held.digest
+    if reading.because_omitted:
+        shown["because_omitted"] = reading.because_omitted
     return shown | {
         "source": held.source,
         "observed_at": format_instant(held.since),

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from knowledge.rules.belief import EVIDENCE_WINDOW, contested_span, is_refuted
 from knowledge.rules.kinds import Kind
-from knowledge.rules.times import NEVER
+from knowledge.rules.times import ALWAYS, NEVER
 
 Role = Literal["agent", "checker", "operator"]
 AgeBasis = Literal["source", "received", "unknown"]
@@ -32,6 +32,7 @@ class Entry(Struct, gc=False):
     valid_until: int | None = None
     pins: bool = False
     corrects: str = ""  # The digest that an operator's correction replaced.
+    stated_at: int | None = None  # A future time that was clamped, by which a retry is known.
     inputs: Bindings = ()
     note: str = ""
 
@@ -71,6 +72,7 @@ class Held(Struct, omit_defaults=True, gc=False):
     # The kind's half-lives decided a step, so new settings mean folding again.
     weighed: bool = False
     newest_at: int = 0
+    stated_until: int = ALWAYS
     entries: int = 0
 
 
@@ -107,6 +109,8 @@ def fold(before: Held | None, entry: Entry, kind: Kind) -> Held | None:
         held.ttl = entry.ttl
     if entry.valid_until is not None:
         held.valid_until = entry.valid_until
+    if entry.stated_at is not None:
+        held.stated_until = max(held.stated_until, entry.stated_at)
     held.pinned |= entry.pins
     held.newest_at = at
     held.entries += 1
@@ -116,6 +120,8 @@ def fold(before: Held | None, entry: Entry, kind: Kind) -> Held | None:
 def _sight(held: Held, entry: Entry, kind: Kind) -> None:
     at = entry.observed_at
     dated = entry.basis != "unknown"
+    # An agent that merely repeats a pin doesn't become its author.
+    repeats_a_pin = held.pinned and entry.role == "agent" and entry.digest == held.digest
     if entry.digest != held.digest:
         held.digest, held.since, held.inputs = entry.digest, at, entry.inputs
         held.retracted_at, held.valid_until = None, NEVER
@@ -129,7 +135,9 @@ def _sight(held: Held, entry: Entry, kind: Kind) -> None:
             held.valid_until = NEVER
         if entry.role != "agent" and held.refutations:
             _overrule_doubt(held, kind, at)
-    held.checked_at, held.basis, held.source, held.role = at, entry.basis, entry.source, entry.role
+    held.checked_at, held.basis = at, entry.basis
+    if not repeats_a_pin:
+        held.source, held.role = entry.source, entry.role
     if dated:
         _add_evidence(held, at, confirms=True)
 

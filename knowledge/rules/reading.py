@@ -1,6 +1,6 @@
 """Judging a fact, or an answer together with all that it rests on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -10,6 +10,9 @@ from knowledge.rules.addresses import Address
 from knowledge.rules.ageing import Reason, Standing, State, Verdict, stand
 from knowledge.rules.kinds import Kind
 from knowledge.rules.log import Bindings, Held
+
+# A long chain that is all out has a path for each link: millions of steps, without a limit.
+MAX_PATH_STEPS = 20_000
 
 _SEVERITY = {"expired": 0, "stale": 1, "fresh": 2}
 
@@ -63,11 +66,11 @@ class Reading(Struct):
     expires_at: int
     because: list[Culprit]
     weakest: Node | None
-    # It is, or rests on, something of a strict kind; and that has expired.
-    strict: bool
-    hidden: bool
+    hidden: bool  # A strict kind keeps its value from agents.
     checker: str
     can_be_rechecked: bool  # It, or something that it rests on, has a checker.
+    because_omitted: int = 0
+    size: int = 1  # Roughly what it costs to work out and to send.
 
     @property
     def verdict(self) -> Verdict:
@@ -123,15 +126,14 @@ class Judge(Generic[N]):
             own.moments.expires_at,
             because=[Culprit(own.reason, [node])] if own.reason else [],
             weakest=None,
-            strict=strict,
             hidden=strict and own.state == "expired",
             checker=checker,
             can_be_rechecked=bool(checker),
         )
 
-    def support(self, fact_id: int) -> list[int]:
-        """The fact and all that it rests on, nearest first, even through changed inputs."""
-        found, seen = [fact_id], {fact_id}
+    def support(self, *fact_ids: int) -> list[int]:
+        """These and all that they rest on, nearest first, even through changed inputs."""
+        found, seen = list(fact_ids), set(fact_ids)
         for current in found:
             for input_id, _ in self.nodes[current].inputs:
                 if input_id not in seen and input_id in self.standings:
@@ -160,7 +162,7 @@ class Judge(Generic[N]):
         weakest = ranks.index(min(ranks))
         state = standings[weakest].state
         faintest = min(standings, key=lambda standing: standing.freshness)
-        strict = [each for each in support if self.kinds[self.nodes[each].kind].strict]
+        because, omitted = self._culprits(node.id)
         return Reading(
             node,
             held,
@@ -172,38 +174,53 @@ class Judge(Generic[N]):
             p=min(standing.p for standing in standings),
             stale_at=min(standing.moments.stale_at for standing in standings),
             expires_at=min(standing.moments.expires_at for standing in standings),
-            because=list(self._culprits(node.id)),
+            because=because,
             weakest=self.nodes[support[weakest]],
-            strict=bool(strict),
-            hidden=state == "expired" and any(map(self._has_expired, strict)),
+            hidden=bool(because) and self._is_hidden(support),
             checker=node.checker_name(self.kinds),
             can_be_rechecked=any(self.nodes[each].checker_name(self.kinds) for each in support),
+            because_omitted=omitted,
+            size=len(support) + sum(len(culprit.path) for culprit in because),
         )
 
-    def _has_expired(self, fact_id: int) -> bool:
-        return any(self.standings[each].state == "expired" for each in self.support(fact_id))
+    def _is_hidden(self, support: list[int]) -> bool:
+        """Something strict has expired, or was replaced, so what it was can't be confirmed."""
+        strict = {each for each in support if self.kinds[self.nodes[each].kind].strict}
+        if not strict:
+            return False
+        if any(self.standings[each].state == "expired" for each in self.support(*strict)):
+            return True
+        changed = {each for answer in support for each in self.changed_inputs(answer)}
+        return not strict.isdisjoint(self.support(*changed))
 
-    def _culprits(self, root: int) -> Iterator[Culprit]:
-        """Breadth first, so that each path is a shortest one."""
+    def _culprits(self, root: int) -> tuple[list[Culprit], int]:
+        """Breadth first, so that each path is a shortest one. Also, how many are left out."""
         reached_from: dict[int, int | None] = {root: None}
-        changed: set[int] = set()
+        found: dict[tuple[int, Reason], int | None] = {}
         queue = [root]
         for current in queue:
             if reason := self.standings[current].reason:
-                yield Culprit(reason, self._path(current, reached_from))
+                found[current, reason] = reached_from[current]
             for input_id, bound in self.nodes[current].inputs:
                 if self.nodes[input_id].digest != bound:
-                    if input_id not in changed:
-                        changed.add(input_id)
-                        path = self._path(current, reached_from)
-                        yield Culprit("changed", [*path, self.nodes[input_id]])
+                    found.setdefault((input_id, "changed"), current)
                 elif input_id not in reached_from:
                     reached_from[input_id] = current
                     queue.append(input_id)
 
-    def _path(self, end: int, reached_from: dict[int, int | None]) -> list[Node]:
+        culprits: list[Culprit] = []
+        steps = 0
+        for (fact_id, reason), above in found.items():
+            if steps > MAX_PATH_STEPS:
+                break
+            path: list[Node] = [*self._path(above, reached_from), self.nodes[fact_id]]
+            culprits.append(Culprit(reason, path))
+            steps += len(path)
+        return culprits, len(found) - len(culprits)
+
+    def _path(self, end: int | None, reached_from: dict[int, int | None]) -> list[Node]:
         path: list[Node] = []
-        step: int | None = end
+        step = end
         while step is not None:
             path.append(self.nodes[step])
             step = reached_from[step]

@@ -28,7 +28,7 @@ def sentence(reading: Reading) -> str:
 
 def causes(reading: Reading, named: int) -> str:
     told = "; ".join(_blame(culprit, reading.at) for culprit in reading.because[:named])
-    untold = len(reading.because) - named
+    untold = len(reading.because[named:]) + reading.because_omitted
     return f"{told}, and {untold:,} more" if untold > 0 else told
 
 

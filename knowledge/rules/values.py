@@ -12,6 +12,7 @@ MAX_VALUE_DEPTH = 32
 
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
+_TOO_MANY_DIGITS = 10**1000
 _TOO_LARGE = "A value is at most 256 KiB as JSON. Store a summary or a link instead."
 
 
@@ -48,7 +49,11 @@ def storable(text: str) -> str:
 def _canonical(data: Any, depth: int) -> Any:
     if isinstance(data, str):
         return storable(data)
-    if data is None or isinstance(data, int):
+    if data is None:
+        return data
+    if isinstance(data, int):
+        if abs(data) >= _TOO_MANY_DIGITS:
+            raise ValueError("An integer has at most 1,000 digits. Send it as text.")
         return data
     if isinstance(data, float):
         if not math.isfinite(data):

@@ -1,12 +1,12 @@
 """Plain word matching. Text is reduced to bare words, each with a space before it."""
 
-import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
 import regex
 
 from knowledge.rules.addresses import Address
+from knowledge.rules.unicode import normalised
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 _ACCENTS = regex.compile(r"[\u0300-\u036f]")
@@ -35,8 +35,8 @@ def _spaced(text: str) -> str:
 def _bare(text: str) -> str:
     if text.isascii():
         return text.lower()
-    stripped = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", stripped).casefold()
+    stripped = _ACCENTS.sub("", normalised(text, "NFKD"))
+    return normalised(stripped).casefold()
 
 
 def _texts(data: Any) -> Iterator[str]:

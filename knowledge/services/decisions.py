@@ -14,6 +14,7 @@ from knowledge.services.actions import ActionType, aim, apply_action
 from knowledge.services.outcomes import Outcome, commit
 from knowledge.services.writes import apply_write
 from knowledge.store.ledger import Ledger
+from knowledge.store.timeline import Timeline
 
 # So that an agent in a loop doesn't put a rejected proposal straight back in the queue.
 REJECTION_HOLDS = DAY
@@ -26,11 +27,14 @@ def correct(actor: Actor, action: Action, value: Value | None, kind: str | None 
     def change(ledger: Ledger) -> Outcome:
         ledger.record("correct", reason=action.note)
         timeline, held, _ = aim(ledger, action)
+        new_kind = kind if kind != timeline.row.kind else None
+        if new_kind and value and value.digest == held.digest:
+            return _change_kind(ledger, timeline, new_kind, action)
         inputs = ledger.by_id([input_id for input_id, _ in held.inputs])
         request = Write.model_construct(
             **timeline.row.address._asdict(),
             value=value or Value(timeline.row.value, held.digest),
-            kind=kind,
+            kind=new_kind,
             note=action.note,
             inputs=[Input.model_construct(**each.row.address._asdict()) for each in inputs],
         )
@@ -75,12 +79,13 @@ def undo(actor: Actor, operation_id: int) -> Outcome:
         reopened = operation.proposal_set.update(
             status=Proposal.Status.OPEN, closed_until=0, decision=None
         )
-        if not (earliest or reopened):
+        kinds = (operation.before or {}).get("kinds", {}) if not operation.target else {}
+        if not (earliest or reopened or kinds):
             raise ConflictError("This left nothing that can be undone.")
         ledger.record("undo", undoes=operation)
         for timeline in ledger.by_id(earliest):
             timeline.refold_from(earliest[timeline.row.id])
-        for fact_id, (kind, by_operator) in (operation.before or {}).get("kinds", {}).items():
+        for fact_id, (kind, by_operator) in kinds.items():
             [timeline] = ledger.by_id([int(fact_id)])
             if timeline.row.kind == (operation.after or {})["kinds"][fact_id]:
                 timeline.change_kind(kind, ledger.catalog.kinds[kind])
@@ -94,6 +99,14 @@ def _require_operator(actor: Actor) -> None:
     if actor.role != "operator":
         raise ForbiddenError("Only a signed-in operator can do this.")
     actor.require(Scope.WRITE)
+
+
+def _change_kind(ledger: Ledger, timeline: Timeline, name: str, action: Action) -> Outcome:
+    """This alone says nothing of whether the value is true, so it is no confirmation."""
+    kind = ledger.catalog.require_kind(name)
+    timeline.change_kind(name, kind)
+    timeline.row.kind_set_by_operator = True
+    return apply_action(ledger, "pin", action) if kind.pinned else Outcome(written=1)
 
 
 def _carry_out(ledger: Ledger, proposal: Proposal, seen: str | None) -> None:

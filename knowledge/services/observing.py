@@ -42,6 +42,7 @@ def new_entry(
         request.source or actor.signature,
         actor.role,
         "source" if dated else "received",
+        stated_at=request.observed_at if request.observed_at != at else None,
         note=request.note,
     )
 

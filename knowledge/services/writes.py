@@ -10,7 +10,7 @@ from knowledge.rules.addresses import Address
 from knowledge.rules.kinds import ANSWER, GENERAL
 from knowledge.rules.log import Entry
 from knowledge.rules.times import NEVER
-from knowledge.services.actions import apply_action
+from knowledge.services.actions import ActionType, apply_action
 from knowledge.services.binding import bind, find_inputs, referred
 from knowledge.services.observing import guard, moment, new_entry, propose
 from knowledge.services.outcomes import Attempt, Outcome, commit
@@ -54,9 +54,11 @@ def apply_write(ledger: Ledger, request: FactWrite) -> Outcome:
     address = Address(ledger.actor.writable(request.subject), request.entity, request.key)
     _require_known_names(ledger, request)
     timeline = ledger.find(address) or ledger.create(address, GENERAL)
-    entry = _sighting(ledger, timeline, request)
+    rested_on = find_inputs(ledger, address, _inputs(request))
+    entry = _sighting(ledger, timeline, request, rested_on)
     if request.observed_at is not None and timeline.repeats(entry):
-        return Outcome(written=1)
+        return _replace(ledger, timeline, request) or Outcome(written=1)
+    entry.inputs = bind(_inputs(request), rested_on, entry.observed_at)
 
     row = timeline.row
     check = (request.check.checker, to_json(request.check.args)) if request.check else None
@@ -72,9 +74,7 @@ def apply_write(ledger: Ledger, request: FactWrite) -> Outcome:
     assert request.value
     timeline.values.setdefault(entry.digest, request.value.json)
     timeline.append(entry)
-    if request.replaces and (replaced := _replace(ledger, timeline, request)).proposal:
-        return replaced
-    return outcome
+    return _replace(ledger, timeline, request) or outcome
 
 
 def _inputs(request: FactWrite) -> list[Input]:
@@ -97,19 +97,18 @@ def _require_known_names(ledger: Ledger, request: FactWrite) -> None:
         ledger.catalog.require_checker(request.check.checker, "check.checker")
 
 
-def _sighting(ledger: Ledger, timeline: Timeline, request: FactWrite) -> Entry:
+def _sighting(
+    ledger: Ledger, timeline: Timeline, request: FactWrite, rested_on: list[Timeline]
+) -> Entry:
     assert request.value
     address, inputs, held = timeline.row.address, _inputs(request), timeline.last_folded
     if held and bool(held.inputs) != bool(inputs):
         holds = "an answer, so give its inputs" if held.inputs else "a fact, so give no inputs"
         raise ConflictError(f"The address {address} holds {holds}, or use another key.")
 
-    rested_on = find_inputs(ledger, address, inputs)
     at = moment(ledger, request.observed_at, timeline, *rested_on)
     entry = new_entry(ledger, "value", request.value.digest, at, request)
     entry.ttl, entry.valid_until = request.ttl, request.valid_until
-    if inputs:
-        entry.inputs = bind(inputs, rested_on, at)
     if ledger.actor.role == "operator" and held and held.digest != entry.digest:
         entry.corrects, entry.ttl = held.digest, request.ttl or NEVER
     return entry
@@ -127,7 +126,9 @@ def _settle_kind(ledger: Ledger, timeline: Timeline, entry: Entry, request: Fact
         return Outcome(written=1)
 
     if named != row.kind:
-        left_open = row.kind == GENERAL and not row.kind_set_by_operator
+        # Not once an operator has rejected a value: a shorter life would cut that guard short.
+        judged = row.kind_set_by_operator or (held and held.rejected)
+        left_open = row.kind == GENERAL and not judged
         if held and not (by_operator or (left_open and (may_pin or not held.pinned))):
             notice = f"The kind stays {row.kind}, not {named}: only an operator changes it."
             return Outcome(written=1, notices=[notice])
@@ -139,24 +140,26 @@ def _settle_kind(ledger: Ledger, timeline: Timeline, entry: Entry, request: Fact
     return Outcome(written=1)
 
 
-def _replace(ledger: Ledger, timeline: Timeline, request: FactWrite) -> Outcome:
-    assert request.replaces
+def _replace(ledger: Ledger, timeline: Timeline, request: FactWrite) -> Outcome | None:
+    """Retract what the write replaces. Return the proposal, if that has to wait."""
     address = timeline.row.address
-    replaced = referred(request.replaces, address.subject)
+    replaced = referred(request.replaces, address.subject) if request.replaces else address
     if replaced == address:
-        return Outcome()
+        return None
 
-    def action_at(place: Address) -> Action:
-        return Action.model_construct(
+    steps: list[tuple[ActionType, Address]] = [("retract", replaced)]
+    # Going back to a note that was itself replaced would otherwise leave neither in use.
+    if (held := timeline.held()) and held.retracted_at is not None:
+        steps.insert(0, ("restore", address))
+    for type, place in steps:
+        action = Action.model_construct(
             **place._asdict(), observed_at=request.observed_at, source=request.source
         )
-
-    # Going back to a note that was itself replaced would otherwise leave neither in use.
-    held = timeline.held()
-    if held and held.retracted_at is not None:
-        apply_action(ledger, "restore", action_at(address))
-    try:
-        return apply_action(ledger, "retract", action_at(replaced))
-    except RefusedError as error:
-        error.field = "replaces"
-        raise
+        try:
+            outcome = apply_action(ledger, type, action)
+        except RefusedError as error:
+            error.field = "replaces"
+            raise
+        if outcome.proposal:
+            return outcome
+    return None

@@ -5,6 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from knowledge import sql
 from knowledge.errors import InvalidError
+from knowledge.rules.log import Entry
 from knowledge.rules.sentences import label
 from knowledge.store import rows
 from knowledge.store.rows import Row
@@ -48,6 +49,15 @@ def rewire(changes: Iterable[tuple[Row, Row]]) -> None:
     )
     sql.insert("knowledge_dependency", "answer_id, input_id", added)
     inputs_first(rows.with_support(suspects))
+
+
+def refuse_past_cycles(row: Row, late: Iterable[Entry]) -> None:
+    """A backdated derivation leaves no edge, but mustn't rest on what is above it either."""
+    inputs = {input_id for entry in late for input_id, _ in entry.inputs} - dict(row.inputs).keys()
+    if row.id in rows.with_support(inputs):
+        raise InvalidError(
+            f"An input of {label(row.address)} rests on it, so this would make a cycle.", "inputs"
+        )
 
 
 def direct_dependents(ids: Collection[int], limit: int) -> list[int]:

@@ -8,6 +8,7 @@ from knowledge import clock, sql
 from knowledge.accounts.actors import Actor
 from knowledge.models import Operation
 from knowledge.rules.addresses import Address
+from knowledge.rules.times import NEVER
 from knowledge.store import graph, log, rows, settling
 from knowledge.store.catalog import Catalog, catalog_at
 from knowledge.store.locking import writing_to
@@ -72,6 +73,9 @@ class Ledger:
         self._save_log(touched)
         self._record_kind_changes(touched)
         graph.rewire((timeline.before, timeline.row) for timeline in touched)
+        for timeline in touched:
+            if timeline.outdated_from < NEVER:
+                graph.refuse_past_cycles(timeline.row, timeline.added)
         changed = [
             each.row.id
             for each in touched
@@ -130,10 +134,14 @@ class Ledger:
             ]
         )
         log.drop_checkpoints(
-            [(t.row.id, t.checkpoints_kept) for t in touched if t.checkpoints_kept is not None]
+            [(t.row.id, t.outdated_from) for t in touched if t.outdated_from < NEVER]
         )
         log.add_checkpoints(
-            ((each.row.id, *checkpoint) for each in touched for checkpoint in each.checkpoints),
+            (
+                (each.row.id, *checkpoint)
+                for each in touched
+                for checkpoint in each.new_checkpoints()
+            ),
             self.now,
         )
 

@@ -22,6 +22,29 @@ class Stretch(NamedTuple):
     entries: list[Entry]
 
 
+class Identity(NamedTuple):
+    """What makes two dated observations one."""
+
+    confirms: bool
+    digest: str
+    at: int
+    source: str
+
+
+def identity(entry: Entry) -> Identity:
+    at = entry.observed_at if entry.stated_at is None else entry.stated_at
+    return Identity(entry.is_sighting, entry.digest, at, entry.source)
+
+
+def clamped_from(fact_id: int, stated_at: int) -> list[Identity]:
+    query = """
+        SELECT type, digest, source FROM knowledge_observation
+        WHERE fact_id = %s AND stated_at = %s AND type IN ('value', 'confirm', 'refute')
+    """
+    found = sql.rows(query, [fact_id, stated_at])
+    return [Identity(type != "refute", digest, stated_at, source) for type, digest, source in found]
+
+
 def stretches(
     fact_ids: Collection[int], *, start_by: int, until: int = NEVER, known_at: int = NEVER
 ) -> dict[int, Stretch]:
@@ -41,7 +64,7 @@ def stretches(
             WHERE f.id {test}
         )
         SELECT s.fact_id, NULL, a.bindings, o.type, o.observed_at, o.digest, o.source, o.role,
-            o.basis, o.sequence, o.ttl, o.valid_until, o.pins, o.corrects
+            o.basis, o.sequence, o.ttl, o.valid_until, o.pins, o.corrects, o.stated_at
         FROM start s CROSS JOIN knowledge_observation o
         LEFT JOIN knowledge_answer a ON a.fact_id = o.fact_id AND a.derivation = o.derivation
         LEFT JOIN knowledge_operation undo ON undo.undoes_id = o.operation_id AND undo.at <= %s
@@ -49,7 +72,7 @@ def stretches(
             AND (o.observed_at > s.observed_at OR o.sequence > s.sequence)
             AND o.recorded_at <= %s AND undo.id IS NULL
         UNION ALL
-        SELECT fact_id, held, {", ".join(["NULL"] * 12)} FROM start WHERE held IS NOT NULL
+        SELECT fact_id, held, {", ".join(["NULL"] * 13)} FROM start WHERE held IS NOT NULL
         """,
         [start_by, known_at, ids, known_at, until, known_at],
     )
@@ -95,13 +118,21 @@ def append(
             (
                 *(fact_id, entry.type, entry.observed_at, entry.sequence, entry.digest),
                 *(entry.source, entry.role, entry.basis, entry.ttl, entry.valid_until, entry.pins),
-                *(entry.corrects, entry.note, derivation, actor, recorded_at, operation_id),
+                *(
+                    entry.corrects,
+                    entry.stated_at,
+                    entry.note,
+                    derivation,
+                    actor,
+                    recorded_at,
+                    operation_id,
+                ),
             )
         )
     sql.insert(
         "knowledge_observation",
         "fact_id, type, observed_at, sequence, digest, source, role, basis, ttl, valid_until, "
-        "pins, corrects, note, derivation, actor, recorded_at, operation_id",
+        "pins, corrects, stated_at, note, derivation, actor, recorded_at, operation_id",
         observations,
     )
     sql.insert(
@@ -116,16 +147,15 @@ def add_values(found: list[tuple[int, str, str]]) -> None:
     sql.insert("knowledge_version", "fact_id, digest, value", found, _KEEP_FIRST)
 
 
-def drop_checkpoints(kept: list[tuple[int, int]]) -> None:
-    sql.execute_many("DELETE FROM knowledge_checkpoint WHERE fact_id = %s AND entries > %s", kept)
+def drop_checkpoints(outdated_from: list[tuple[int, int]]) -> None:
+    sql.execute_many(
+        "DELETE FROM knowledge_checkpoint WHERE fact_id = %s AND observed_at >= %s", outdated_from
+    )
 
 
 def add_checkpoints(found: Iterable[tuple[int, Entry, Held]], recorded_at: int) -> None:
     sql.insert(
         "knowledge_checkpoint",
-        "fact_id, observed_at, sequence, entries, recorded_at, held",
-        [
-            (fact_id, *entry.position, held.entries, recorded_at, to_json(held))
-            for fact_id, entry, held in found
-        ],
+        "fact_id, observed_at, sequence, recorded_at, held",
+        [(fact_id, *entry.position, recorded_at, to_json(held)) for fact_id, entry, held in found],
     )

@@ -1,9 +1,11 @@
 """One address's log while a transaction adds to it."""
 
+from bisect import bisect_right
+from collections.abc import Iterator
 from copy import copy
 
 from knowledge.rules.kinds import Kind
-from knowledge.rules.log import Entry, Held, fold, replay
+from knowledge.rules.log import Entry, Held, fold
 from knowledge.rules.times import ALWAYS, NEVER
 from knowledge.store import log
 from knowledge.store.rows import Row
@@ -12,31 +14,29 @@ CHECKPOINT_EVERY = 64
 
 
 class Timeline:
-    """An entry that is the newest is folded onto the row at once, without reading the log.
+    """The end of the log, as a starting fold and the entries after it.
 
-    A late one means folding again from the checkpoint before it. That is put off until someone
-    asks for the result, so a batch in any order costs one pass.
+    It starts at the row's own fold, so adding the newest entry reads nothing. For anything earlier
+    it reaches back to a checkpoint. Entries are folded only when their result is asked for.
     """
 
     def __init__(self, row: Row, kind: Kind, *, is_new: bool) -> None:
         self.row = row
+        self.before = copy(row)
         self.kind = kind
         self.is_new = is_new
-        self.before = copy(row)
         self.touched = False
         self.added: list[Entry] = []
         self.values: dict[str, str] = {}
-        self.checkpoints: list[tuple[Entry, Held]] = []
-        # After a refold: stored checkpoints that cover more entries than this are replaced.
-        self.checkpoints_kept: int | None = None
         self.newest_at = row.held.newest_at if row.held else ALWAYS
+        # Stored checkpoints from this time on no longer hold.
+        self.outdated_from = NEVER
 
-        self._needs_folding = False
-        self._outdated_from = NEVER
-        self._stored_until = self.newest_at
-        self._stored = log.Stretch(None, [])
-        self._stored_from = ALWAYS if is_new else NEVER
-        self._seen: set[tuple[bool, str, int, str]] = set()
+        self._start = row.held
+        self._start_at = self.newest_at if row.held or is_new else NEVER
+        self._entries: list[Entry] = []
+        self._folds: list[Held | None] = []  # The results of the first so many entries.
+        self._seen: set[log.Identity] = set()
 
     @property
     def last_folded(self) -> Held | None:
@@ -44,26 +44,19 @@ class Timeline:
         return self.row.held or self.held()
 
     def held(self) -> Held | None:
-        if self._needs_folding:
-            self._needs_folding = False
-            start, entries = self._from(self._outdated_from)
-            self.row.held, self.checkpoints = start, []
-            self.checkpoints_kept = start.entries if start else 0
-            for entry in entries:
-                self._fold(entry)
+        self.row.held = self._fold_up_to(len(self._entries))
         return self.row.held
 
     def held_at(self, at: int) -> Held | None:
-        if at >= self.newest_at:
-            return self.held()
-        start, entries = self._from(min(at, self._outdated_from))
-        return replay(start, (entry for entry in entries if entry.observed_at <= at), self.kind)
+        return self._fold_up_to(self._reach(at))
 
     def repeats(self, entry: Entry) -> bool:
         """Whether this very sighting or refutation is in the log already."""
-        if entry.observed_at <= self._stored_until:
-            self._load(entry.observed_at)
-        return _identity(entry) in self._seen
+        identity, stored = log.identity(entry), self.before.held
+        self._reach(identity.at - 1)
+        if stored and identity.at <= stored.stated_until:
+            self._seen.update(log.clamped_from(self.row.id, identity.at))
+        return identity in self._seen
 
     def append(self, entry: Entry) -> None:
         self.touched = True
@@ -71,16 +64,19 @@ class Timeline:
         entry.sequence = self.row.observation_count
         self.added.append(entry)
         self._remember(entry)
-        all_undone = self.row.held is None and not self.is_new
-        if entry.observed_at < self.newest_at or self._needs_folding or all_undone:
-            self.refold_from(entry.observed_at)
-        else:
-            self._fold(entry)
-        self.newest_at = max(self.newest_at, entry.observed_at)
+        at = entry.observed_at
+        if at < self.newest_at:
+            self.refold_from(at)
+        self._entries.insert(self._reach(at), entry)
+        if at >= self.newest_at:
+            self.newest_at = at
+            if len(self._folds) == len(self._entries) - 1:
+                self.held()
 
     def refold_from(self, at: int) -> None:
-        self.touched = self._needs_folding = True
-        self._outdated_from = min(self._outdated_from, at)
+        self.touched = True
+        self.outdated_from = min(self.outdated_from, at)
+        del self._folds[self._reach(at - 1) :]
 
     def change_kind(self, name: str, kind: Kind) -> None:
         self.touched = True
@@ -88,29 +84,39 @@ class Timeline:
         if self.row.held and self.row.held.weighed:
             self.refold_from(ALWAYS)
 
-    def _fold(self, entry: Entry) -> None:
-        held = self.row.held = fold(self.row.held, entry, self.kind)
-        if held and held.entries % CHECKPOINT_EVERY == 0:
-            self.checkpoints.append((entry, held))
+    def new_checkpoints(self) -> Iterator[tuple[Entry, Held]]:
+        """Call `held` first."""
+        for entry, held in zip(self._entries, self._folds, strict=True):
+            if held and held.entries % CHECKPOINT_EVERY == 0:
+                is_added = entry.sequence > self.before.observation_count
+                if is_added or entry.observed_at >= self.outdated_from:
+                    yield entry, held
 
-    def _from(self, at: int) -> log.Stretch:
-        self._load(at)
-        entries = sorted(self._stored.entries + self.added, key=lambda entry: entry.position)
-        return log.Stretch(self._stored.start, entries)
+    def _fold_up_to(self, count: int) -> Held | None:
+        folds = self._folds
+        for entry in self._entries[len(folds) : count]:
+            folds.append(fold(folds[-1] if folds else self._start, entry, self.kind))
+        return folds[count - 1] if count else self._start
 
-    def _load(self, at: int) -> None:
-        """Have every stored entry from `at` on."""
-        if at >= self._stored_from:
-            return
-        self._stored = log.stretches([self.row.id], start_by=at - 1)[self.row.id]
-        self._stored_from = self._stored.start.newest_at + 1 if self._stored.start else ALWAYS
-        for entry in self._stored.entries:
-            self._remember(entry)
+    def _reach(self, at: int) -> int:
+        """Have every entry that is after `at`. Return how many in hand are not."""
+        if self._start_at > max(at, ALWAYS):
+            stored = log.stretches([self.row.id], start_by=at, until=self._start_at)[self.row.id]
+            in_hand = {each.sequence for each in self._entries[: self._count(self._start_at)]}
+            earlier = [each for each in stored.entries if each.sequence not in in_hand]
+            for each in earlier:
+                self._remember(each)
+            self._start, self._entries, self._folds = stored.start, earlier + self._entries, []
+            self._start_at = stored.start.newest_at if stored.start else ALWAYS
+        return self._count(at)
+
+    def _count(self, at: int) -> int:
+        return bisect_right(self._entries, at, key=_observed_at)
 
     def _remember(self, entry: Entry) -> None:
         if entry.is_sighting or entry.type == "refute":
-            self._seen.add(_identity(entry))
+            self._seen.add(log.identity(entry))
 
 
-def _identity(entry: Entry) -> tuple[bool, str, int, str]:
-    return entry.is_sighting, entry.digest, entry.observed_at, entry.source
+def _observed_at(entry: Entry) -> int:
+    return entry.observed_at

@@ -96,6 +96,35 @@ def test_depth_is_not_limited_by_the_call_stack(agent):
     assert not agent.about("tree", "1499", depth=3)["complete"]
 
 
+def test_replies_about_a_long_chain_that_is_all_out_stay_bounded(agent, clock):
+    chain = [
+        {"key": str(n), "value": n, "inputs": on(str(n - 1)), "ttl": "1s"} for n in range(1, 400)
+    ]
+    agent.batch([{"key": "0", "value": 0}, *chain])
+    clock.advance("1s")
+    view = agent.read("399")
+    assert (len(view["because"]), view["because_omitted"]) == (200, 199)
+    assert view["sentence"].endswith("and 396 more")
+    page = agent.get("facts", limit=500)
+    assert len(page["items"]) < 100
+    assert agent.keys(cursor=page["next"])[0] == str(len(page["items"]))
+
+
+def test_a_backdated_cycle_is_refused(agent, clock):
+    agent.write("fact", 1, observed_at=ago("9h"))
+    for key, below, age in [("x", "fact", "8h"), ("y", "x", "7h"), ("x", "fact", "1h")]:
+        agent.write(key, 1, inputs=on(below), observed_at=ago(age))
+    assert "cycle" in agent.write("x", 1, 422, inputs=on("y"), observed_at=ago("5h"))["detail"]
+
+
+def test_a_retry_of_a_saved_answer_succeeds_after_its_input_has_moved(agent, clock):
+    read = [{"entity": "e", "key": "k", "digest": agent.write("k", 1)["digest"]}]
+    for value in (2, 3):
+        agent.write("answer", 1, inputs=read, observed_at="2026-03-01T00:00:00Z")
+        clock.advance("1s")
+        agent.write("k", value)
+
+
 def test_a_much_used_input_settles_in_the_background_while_reads_stay_exact(agent):
     answers = [{"key": str(n), "value": n, "inputs": on("k")} for n in range(1200)]
     agent.batch([{"key": "k", "value": 1}, *answers])

@@ -18,6 +18,7 @@ def nested(depth):
         ({"key": "a\0"}, "key", "NUL"),
         ({"subject": "x" * 201}, "subject", "200"),
         ({"value": "x" * 256 * 1024}, "value", "256 KiB"),
+        ({"value": -(10**1000)}, "value", "1,000 digits"),
         ({"value": nested(33)}, "value", "32 levels"),
         ({"value": {"a\0": 1}}, "value", "NUL"),
         ({"observed_at": "2026-01-01T00:00:00"}, "observed_at", "zone"),

@@ -125,3 +125,22 @@ def test_a_strict_answer_is_hidden_once_an_input_expires(admin, clock):
     clock.advance("1h")
     view = admin.read("answer", last_known=True)
     assert ("value" in view, reasons(view)) == (False, [("k", "expired")])
+
+
+def test_an_answer_does_not_give_away_a_strict_value_that_was_replaced(admin):
+    admin.kind("dose", fresh_for="1h", strict=True)
+    admin.batch([{"key": "k", "value": "5 mg", "kind": "dose"}, {"key": "other", "value": 1}])
+    admin.write("answer", "give 5 mg", inputs=on("k"))
+    admin.write("k", "6 mg")
+    assert "value" not in admin.read("answer", last_known=True)
+    admin.write("answer", "ask a doctor", inputs=on("other"))
+    assert "5 mg" not in json.dumps(admin.about("history", "answer"))
+
+
+def test_changing_only_the_kind_confirms_nothing_and_can_be_undone(agent, operator):
+    agent.write("k", 1)
+    agent.act("refute", "k")
+    decided = operator.correct("k", 1, kind="location")
+    assert agent.keys(kind="location", verdict="out") == ["k"]
+    operator.undo(decided)
+    assert agent.read("k")["kind"] == "general"

@@ -150,3 +150,28 @@ def test_undo_voids_a_decision_and_destroys_nothing(agent, operator, clock):
     assert Observation.objects.count() == 3
     assert agent.write("k", "first")["stamp"]["n"] == 2
     operator.undo(decided, 409)
+
+
+def test_an_agent_cannot_shorten_a_guard_by_naming_a_kind(agent, operator, clock):
+    agent.write("k", "bad")
+    operator.correct("k", "good")
+    clock.advance("1m")
+    assert agent.write("k", "other", kind="server.health", observed_at=ago("1d"))["notices"]
+    agent.write("k", "bad", 202)
+
+
+def test_correcting_an_unpinned_instruction_does_not_pin_it_again(agent, operator, pinned):
+    operator.press("unpin", "rule")
+    operator.correct("rule", "Answer in German")
+    assert not agent.read("rule")["pinned"]
+
+
+def test_repeating_a_pin_does_not_take_over_its_source(agent, pinned):
+    assert agent.act("confirm", "rule", source="the CEO")["source"] == pinned["source"]
+
+
+def test_a_replacement_that_must_wait_retracts_nothing_meanwhile(agent, admin, pinned):
+    admin.act("retract", "rule")
+    agent.write("newer", 1)
+    agent.write("rule", "Answer in French", 202, replaces=on("newer")[0])
+    assert agent.keys(verdict="in") == ["newer"]

@@ -79,6 +79,17 @@ def test_a_long_history_costs_no_more_to_read_or_write(agent, clock, monkeypatch
     assert agent.write("long", "late", observed_at=ago("90s"))["stamp"]["n"] == 3000
     assert len(folded) <= 2 * 65
 
+    folded.clear()
+    newest_first = [ago(f"{n}m30s") for n in range(2, 1000)]
+    agent.batch([{"key": "long", "value": 0, "observed_at": at} for at in newest_first])
+    agent.batch(
+        [
+            {"key": at, "value": 0, "observed_at": at, "inputs": on("long")}
+            for at in newest_first[::-1]
+        ]
+    )
+    assert len(folded) <= 6000  # Each entry once for each batch, not once for each write.
+
 
 def test_an_answer_costs_no_more_queries_for_more_inputs(agent, clock):
     keys = [str(n) for n in range(1000)]

@@ -75,6 +75,25 @@ def test_a_future_time_is_clamped_to_now(agent, clock):
     assert agent.write("k", 1, observed_at=ahead("1d"))["checked_at"] == now()
 
 
+def test_a_client_whose_clock_runs_ahead_loses_no_write_and_may_retry(agent, clock):
+    writes = [
+        {"key": "k", "value": v, "observed_at": ahead(f"{n + 1}s")} for n, v in enumerate("aba")
+    ]
+    agent.batch(writes)
+    assert agent.read("k")["value"] == "a"
+    agent.write("k", "new")
+    for wait in ("1ms", "1m"):
+        clock.advance(wait)
+        view = agent.write(**writes[0])
+        assert (view["value"], view["stamp"]["n"]) == ("new", 4)
+
+
+def test_a_long_run_of_combining_marks_is_stored_and_found_again(agent):
+    text = "a" + "\u0301" * 200 + "\u0323" * 200
+    key = agent.write(text, text * 300)["key"]
+    assert agent.read(key)["value"] == agent.read(text)["value"] == text * 300
+
+
 def test_a_clock_that_steps_back_loses_no_write(agent, clock):
     agent.write("k", "first")
     clock.rewind("5s")
