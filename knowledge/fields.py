@@ -12,6 +12,7 @@ from pydantic import (
     StringConstraints,
     ValidationError,
     WithJsonSchema,
+    model_validator,
 )
 
 from knowledge.errors import InvalidError
@@ -19,6 +20,7 @@ from knowledge.rules import times
 from knowledge.rules.unicode import normalised
 from knowledge.rules.values import Value, storable
 
+MAX_FIELDS = 100
 MAX_PROBLEMS = 20
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}$"
 
@@ -27,6 +29,14 @@ class Strict(BaseModel):
     """A misspelt field is an error, never ignored."""
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_enough(cls, data: Any) -> Any:
+        # Reporting each of half a million unknown fields would take seconds.
+        if isinstance(data, dict) and len(data) > MAX_FIELDS:
+            raise ValueError(f"There are more than {MAX_FIELDS} fields here. Put data in a value.")
+        return data
 
 
 def _text(shortest: int, longest: int) -> tuple[AfterValidator, WithJsonSchema]:

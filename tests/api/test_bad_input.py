@@ -25,6 +25,7 @@ def nested(depth):
         ({"observed_at": 1700000000}, "observed_at", "ISO 8601"),
         ({"observed_at": "0001-01-01T00:00:00+14:00"}, "observed_at", "year"),
         ({"ttl": "-1h"}, "ttl", "above zero"),
+        ({str(n): n for n in range(100)}, "", "100 fields"),
         ({"vaule": 1}, "vaule", "no such field"),
         ({"inputs": on("k")}, "inputs", "no such field"),
         ({"check": {"checker": "nope"}}, "check.checker", "no checker"),
