@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,7 @@ def measure(size: int) -> Figures:
             http.get(manage("user", "link", "--port", port))
             yield from store.pages(space)
             yield from store.throughput()
+            yield from store.reviewing(space)
 
 
 def place(number: int) -> dict[str, Any]:
@@ -133,13 +135,32 @@ class Store:
     def pages(self, space: str) -> Figures:
         yield "Page: overview (ms)", self.get(f"/spaces/{space}/")
         yield "Page: list (ms)", self.get(f"/spaces/{space}/facts/")
-        yield "Page: review (ms)", self.get(f"/spaces/{space}/review/")
         for name, key in [
             ("20,000 observations", "long"),
             ("1,000 inputs", "wide"),
             ("10,000 dependents", "hub"),
         ]:
             yield f"Page: {name} (ms)", self.get(f"/spaces/{space}/fact/", entity="shapes", key=key)
+
+    def reviewing(self, space: str) -> Figures:
+        """After the load, so that there are reads to rank by."""
+        old = {"value": 0, "observed_at": "2020-01-01T00:00:00Z"}
+        self.write([{"entity": f"old{n}", "key": "k", **old} for n in range(self.size // 10)])
+        yield "Page: review, with a tenth as many stale (ms)", self.get(f"/spaces/{space}/review/")
+        queue = self.http.get("/api/v1/review", params={"limit": 500, "why": "stale"}).json()
+        targets = [{"item": each["item"], "seen": each["seen"]} for each in queue["items"]]
+
+        def post(path: str, chosen: list[dict[str, str]]) -> None:
+            self.http.post(f"/api/v1/review/{path}", json={"action": "confirm", "targets": chosen})
+
+        yield "Decide one (ms)", median_ms(lambda: post("decide", [targets.pop()]))
+        yield "Preview 485 (ms)", median_ms(lambda: post("preview", targets))
+        yield "Decide 485 (ms)", median_ms(lambda: post("decide", targets), 1)
+        yield "Page: audit log (ms)", self.get(f"/spaces/{space}/audit/")
+        preview = partial(
+            self.http.post, "/api/v1/kinds/preference/preview", json={"fresh_for": "1s"}
+        )
+        yield "Preview a kind with a quarter of the facts (ms)", median_ms(preview, 3)
 
     def throughput(self) -> Figures:
         url, token = str(self.http.base_url), self.http.headers["Authorization"]

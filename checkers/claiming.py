@@ -12,6 +12,7 @@ from checkers.types.base import CheckerType, Question
 from knowledge import clock
 from knowledge.models import Checker, Recheck
 from knowledge.reads.lookup import judge_now
+from knowledge.reads.upkeep import budget_left, is_held_up
 from knowledge.rules.reading import Judge
 from knowledge.rules.times import DAY, HOUR, SECOND, parse_duration
 from knowledge.services.rechecks import queue_for_readers, worth_rechecking
@@ -49,16 +50,9 @@ def waiting(checker: Checker, now: int) -> QuerySet[Recheck]:
     return jobs.filter(not_before__lte=now, leased_until__lte=now)
 
 
-def budget_left(checker: Checker, now: int) -> int:
-    limit: int | None = checker.settings.get("checks_per_day")
-    if limit is None:
-        return MOST_IN_ONE_REQUEST
-    return limit - (checker.budget_spent if checker.budget_day == now // DAY else 0)
-
-
 def free_lanes(checker: Checker, now: int) -> int:
     """How many more requests it may have under way, across all workers."""
-    if checker.paused_until > now or budget_left(checker, now) <= 0:
+    if is_held_up(checker, now):
         return 0
     running = Recheck.objects.filter(checker=checker, leased_until__gt=0).filter(
         leased_until__gt=now
@@ -76,7 +70,7 @@ def claim(space_id: int, checker_id: int) -> Claim | None:
         if first is None or free_lanes(checker, now) <= 0:
             return None
         definition = definition_of(checker)
-        room = min(budget_left(checker, now), MOST_IN_ONE_REQUEST)
+        room = int(min(budget_left(checker, now), MOST_IN_ONE_REQUEST))
         queued = [first, *_sharing_a_request(first, definition, now)[: room - 1]]
         jobs = _ready(checker, queued)
 

@@ -14,18 +14,17 @@ from django.db.models import Exists, OuterRef
 
 from checkers import tasks
 from checkers.claiming import free_lanes, waiting
-from checkers.models import CheckRun, Mark
+from checkers.models import CheckRun
 from checkers.running import TURN_SECONDS
 from knowledge import clock
 from knowledge.accounts.models import Space
-from knowledge.models import Checker, Recheck, Unsettled
-from knowledge.rules.times import DAY, SECOND
+from knowledge.models import Checker, Mark, Recheck, Unsettled
+from knowledge.reads.upkeep import HEARTBEAT, HEARTBEAT_SECONDS
+from knowledge.rules.times import DAY
 from knowledge.services.outcomes import forget_old_receipts
 from knowledge.services.rechecks import queue_scheduled
 
 TICK_SECONDS = 0.2
-HEARTBEAT = "worker seen"
-HEARTBEAT_SECONDS = 5
 RUNS_KEPT = 7 * DAY
 
 _PAUSE_AFTER_FAULT_SECONDS = 2
@@ -84,8 +83,3 @@ class Dispatcher(threading.Thread):
         if due:
             self._last_done[chore] = time.monotonic()
         return due
-
-
-def worker_is_running() -> bool:
-    recently = clock.now() - 4 * HEARTBEAT_SECONDS * SECOND
-    return Mark.objects.filter(name=HEARTBEAT, at__gt=recently).exists()

@@ -33,10 +33,3 @@ class Memo(models.Model):
     fact = models.OneToOneField(Fact, models.CASCADE, primary_key=True)
     digest = models.CharField(max_length=32)
     content = models.JSONField()
-
-
-class Mark(models.Model):
-    """When something last happened to the whole store, such as a worker's heartbeat."""
-
-    name = models.CharField(max_length=32, primary_key=True)
-    at = models.BigIntegerField()

@@ -17,6 +17,8 @@ for module in (
     "knowledge.api.writing",
     "knowledge.api.kinds",
     "checkers.api",
+    "knowledge.api.reviewing",
+    "knowledge.api.administration",
 ):
     import_module(module)
 

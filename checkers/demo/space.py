@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from checkers.demo.answers import ANSWERS, PINS
+from checkers.demo.reads import simulate_reads
 from checkers.demo.traces import TRACES, Trace, histories
-from checkers.models import Mark
 from checkers.policy_file import Policy, load_policy
 from knowledge import clock
 from knowledge.accounts.models import Space
 from knowledge.accounts.spaces import DEMO_SPACE, ensure_space, keeper
 from knowledge.errors import ConflictError
-from knowledge.models import Checker
+from knowledge.models import Checker, Mark
 from knowledge.requests import Write
 from knowledge.rules.addresses import Address
 from knowledge.rules.times import format_instant, parse_duration
@@ -59,6 +59,7 @@ def load() -> None:
         writes = [write for trace in TRACES.values() for write in _history(trace, now)]
         writes += [_write(address, text, "instruction") for address, text in PINS.items()]
         write_many(actor, [*writes, *_answers()])
+        simulate_reads(actor, now)
 
 
 def remove() -> None:

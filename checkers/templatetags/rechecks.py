@@ -3,20 +3,20 @@
 from typing import Any
 
 from django import template
-from django.db.models import Count, Q
+from django.db.models import Count, Min, Q
 
-from checkers.claiming import WAITING_FOR_INPUTS, budget_left
+from checkers.claiming import WAITING_FOR_INPUTS
 from checkers.demo.space import is_recording
-from checkers.dispatcher import worker_is_running
 from checkers.models import CheckRun
 from knowledge import clock
 from knowledge.accounts.actors import Actor
 from knowledge.models import Checker, Recheck
+from knowledge.reads.upkeep import budget_left, worker_is_running
 from knowledge.rules.addresses import Address
-from knowledge.rules.times import span_in_words
+from knowledge.rules.times import MINUTE, span_in_words
 from knowledge.store.rows import Row
 
-RUNS_SHOWN = 8
+RUNS_SHOWN = 6
 
 register = template.Library()
 
@@ -31,20 +31,24 @@ def recheck_banners(actor: Actor) -> dict[str, Any]:
 
 
 @register.inclusion_tag("parts/recent_checks.html")
-def recent_checks(actor: Actor) -> dict[str, Any]:
+def recent_checks(actor: Actor, subject: str | None) -> dict[str, Any]:
     checkers = list(Checker.objects.filter(space_id=actor.space_id))
-    runs = CheckRun.objects.filter(checker__in=checkers).order_by("-started_at")
+    whose = Q(checker__in=checkers) & (Q(fact__subject=subject) if subject else Q())
+    runs = CheckRun.objects.filter(whose).order_by("-started_at")
     fields = ("id", "outcome", "error", "started_at", "fact__subject", "fact__entity", "fact__key")
-    queue = Recheck.objects.filter(checker__in=checkers).aggregate(
+    queue = Recheck.objects.filter(whose).aggregate(
         due=Count("pk", filter=Q(not_before__lte=clock.now())),
+        oldest=Min("not_before"),
         failing=Count("pk", filter=Q(failures__gt=0)),
     )
     return {
         "actor": actor,
+        "subject": subject or "",
         "has_checkers": bool(checkers),
         "runs": [
             (run, Address(*run[4:])) for run in runs.values_list(*fields, named=True)[:RUNS_SHOWN]
         ],
+        "behind": queue["due"] and clock.now() - queue["oldest"] > MINUTE,
         **queue,
     }
 

@@ -5,7 +5,6 @@ import secrets
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX, make_password
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
-from django.db import transaction
 from django.db.models import QuerySet
 
 from knowledge import clock
@@ -21,19 +20,18 @@ LINK_LIFE = HOUR
 _SCOPES = {"viewer": Scope.READ, "operator": Scope.PIN, "admin": Scope.ADMIN}
 
 
-@transaction.atomic
-def create_user(name: str, password: str, space: Space, role: str) -> User:
+def create_user(name: str, password: str | None) -> User:
+    """Without a password, only a sign-in link opens it until its user sets one."""
     if name == OWNER:
         raise InvalidError(f"{OWNER!r} is the account that sign-in links open. Choose another.")
-    user = User(username=name)
-    user.set_password(password)
+    user = User(username=name, password=make_password(password))
     try:
         user.full_clean()
-        validate_password(password, user)
+        if password is not None:
+            validate_password(password, user)
     except ValidationError as error:
         raise InvalidError(" ".join(error.messages)) from None
     user.save()
-    grant(user, space, role)
     return user
 
 
@@ -45,10 +43,6 @@ def find_user(name: str) -> User:
     if user is None:
         raise NotFoundError(f"There is no user {name!r}. Add one with: user create NAME")
     return user
-
-
-def grant(user: User, space: Space, role: str) -> None:
-    Membership.objects.update_or_create(user=user, space=space, defaults={"role": role})
 
 
 def anyone_has_a_password() -> bool:

@@ -9,10 +9,14 @@ DEMO_SPACE = "demo"
 NAME_PATTERN = r"[\w][\w.-]{0,63}"
 
 
-def ensure_space(name: str) -> Space:
+def check_name(name: str) -> str:
     if not re.fullmatch(NAME_PATTERN, name):
         raise InvalidError("A space's name is up to 64 letters, digits and . _ -", "space")
-    return Space.objects.get_or_create(name=name)[0]
+    return name
+
+
+def ensure_space(name: str) -> Space:
+    return Space.objects.get_or_create(name=check_name(name))[0]
 
 
 def keeper(space: Space, name: str) -> Actor:

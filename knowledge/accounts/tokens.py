@@ -7,9 +7,9 @@ import secrets
 from knowledge import clock, sql
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.accounts.models import Space, Token
-from knowledge.errors import NotFoundError, UnauthorizedError
+from knowledge.errors import UnauthorizedError
 
-_PREFIX_LENGTH = 15
+PREFIX_LENGTH = 15
 
 _FIND = """
     SELECT t.digest, t.ends_at, t.space_id, s.name, t.name, t.scope, t.subject, t.id
@@ -23,23 +23,21 @@ def hash_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def create_token(space: Space, name: str, scope: Scope, subject: str = "") -> str:
+def create_token(
+    space: Space, name: str, scope: Scope, subject: str = "", ends_at: int | None = None
+) -> str:
     secret = f"st_{secrets.token_hex(6)}_{secrets.token_hex(32)}"
     Token.objects.create(
         space=space,
         name=name,
-        prefix=secret[:_PREFIX_LENGTH],
+        prefix=secret[:PREFIX_LENGTH],
         digest=hash_secret(secret),
         scope=scope.name.lower(),
         subject=subject,
+        ends_at=ends_at,
         created_at=clock.now(),
     )
     return secret
-
-
-def revoke_token(prefix: str) -> None:
-    if not Token.objects.filter(prefix=prefix[:_PREFIX_LENGTH]).update(ends_at=clock.now()):
-        raise NotFoundError("There is no token with that prefix. See: token list")
 
 
 def authenticate(authorization: str) -> Actor:
@@ -50,7 +48,7 @@ def authenticate(authorization: str) -> Actor:
         raise UnauthorizedError(
             "Send the header 'Authorization: Bearer TOKEN'. Get one with: token create NAME"
         )
-    found = sql.rows(_FIND, [secret[:_PREFIX_LENGTH]]) if secret.isprintable() else []
+    found = sql.rows(_FIND, [secret[:PREFIX_LENGTH]]) if secret.isprintable() else []
     for digest, ends_at, space_id, space, name, scope, subject, token_id in found:
         if hmac.compare_digest(digest, hash_secret(secret)):
             if ends_at is not None and ends_at <= clock.now():

@@ -29,6 +29,13 @@ def put_kind(request: AgentRequest, name: Name, body: KindSettings) -> HttpRespo
     return reply(_kind_view(name, policy.put_kind(request.auth, name, body)))
 
 
+@route("POST", "/kinds/{name}/preview", Scope.ADMIN, {200: schemas.Preview}, retried=False)
+def preview_kind(request: AgentRequest, name: Name, body: KindSettings) -> HttpResponse:
+    """What these settings would turn stale or put out. Nothing is saved."""
+    effects, complete = policy.preview_kind(request.auth, name, body)
+    return reply({"effects": [each.as_json() for each in effects], "complete": complete})
+
+
 def _kind_view(name: str, kind: Kind) -> dict[str, Any]:
     return {
         "name": name,

@@ -16,6 +16,7 @@ from knowledge.api.schemas import Problem
 from knowledge.errors import InvalidError, unknown
 from knowledge.rules.values import fingerprint
 from knowledge.services.outcomes import Attempt
+from knowledge.services.uses import note_token
 
 Handler = TypeVar("Handler", bound=Callable[..., HttpResponse])
 
@@ -44,6 +45,7 @@ class Bearer(HttpBearer):
 
     def authenticate(self, request: HttpRequest, token: str) -> Actor:
         actor = authenticate(token)
+        note_token(actor)
         actor.require(self._scope)
         return actor
 
@@ -55,9 +57,18 @@ class ExactJson(Parser):
 
 
 def route(
-    method: str, path: str, scope: Scope, replies: dict[int, Any], **options: Any
+    method: str,
+    path: str,
+    scope: Scope,
+    replies: dict[int, Any],
+    *,
+    retried: bool = True,
+    **options: Any,
 ) -> Callable[[Handler], Handler]:
-    """Add a route. Its query parameters are the fields of its `query` argument, and no others."""
+    """Add a route. Its query parameters are the fields of its `query` argument, and no others.
+
+    `retried` says whether a POST honours an Idempotency-Key.
+    """
 
     def add(handler: Handler) -> Handler:
         query = get_type_hints(handler).get("query")
@@ -76,7 +87,9 @@ def route(
             auth=Bearer(scope),
             tags=[f"Scope: {scope.name.lower()}"],
             response={**replies, refusals: Problem},
-            openapi_extra={"parameters": [_IDEMPOTENCY_KEY]} if method == "POST" else None,
+            openapi_extra={"parameters": [_IDEMPOTENCY_KEY]}
+            if method == "POST" and retried
+            else None,
             **{"operation_id": handler.__name__, **options},
         )
         return handler

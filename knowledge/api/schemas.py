@@ -164,6 +164,18 @@ class Kinds(Strict):
     items: list[Kind]
 
 
+class Effect(Strict):
+    of: Literal["facts", "answers"]
+    would: Literal["go out", "turn stale", "come back", "turn fresh"]
+    count: int
+
+
+class Preview(Strict):
+    effects: list[Effect]
+    complete: bool
+    """False if the kind has more than 50,000 facts, and only the newest were looked at."""
+
+
 class Identity(Strict):
     space: str
     name: str

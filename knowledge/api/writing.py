@@ -47,9 +47,15 @@ def save_batch(request: AgentRequest, body: Batch) -> HttpResponse:
 
 
 def _add_action(type: ActionType, scope: Scope, description: str) -> None:
-    naming = {"operation_id": type, "summary": type.title(), "description": description}
-
-    @route("POST", f"/facts/{type}", scope, _SAVED, **naming)
+    @route(
+        "POST",
+        f"/facts/{type}",
+        scope,
+        _SAVED,
+        operation_id=type,
+        summary=type.title(),
+        description=description,
+    )
     def take_action(request: AgentRequest, body: Action) -> HttpResponse:
         return _saved(request.auth, body, act(request.auth, type, body, attempt_of(request)))
 

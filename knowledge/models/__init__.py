@@ -1,10 +1,10 @@
 """The tables. Every time and duration in them is in microseconds: see `rules.times`."""
 
-from knowledge.models.decisions import Operation, Proposal, Receipt
+from knowledge.models.decisions import Operation, Proposal, Receipt, Snooze
 from knowledge.models.facts import Dependency, Fact, Unsettled
 from knowledge.models.log import Answer, Checkpoint, Observation, Version
 from knowledge.models.policy import Checker, KindOverride, Source
-from knowledge.models.upkeep import Recheck, Use
+from knowledge.models.upkeep import Mark, Recheck, Use
 
 __all__ = [
     "Answer",
@@ -13,11 +13,13 @@ __all__ = [
     "Dependency",
     "Fact",
     "KindOverride",
+    "Mark",
     "Observation",
     "Operation",
     "Proposal",
     "Receipt",
     "Recheck",
+    "Snooze",
     "Source",
     "Unsettled",
     "Use",

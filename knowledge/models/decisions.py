@@ -13,8 +13,14 @@ class Operation(models.Model):
     action = models.CharField(max_length=32)
     target = models.TextField(default="")
     reason = models.TextField(default="")
+    # Of a setting.
     before = models.JSONField(null=True)
     after = models.JSONField(null=True)
+    # Of a decision: how many things it decided, and how the first few facts stood before and after.
+    count = models.IntegerField(default=0)
+    changes = models.JSONField(default=list)
+    # A fact's kind isn't in its log, so an undo finds it here: id to [was, by operator, became].
+    kinds = models.JSONField(default=dict)
     # The marker that voids another operation's observations, from `at` on.
     undoes = models.OneToOneField("self", models.CASCADE, null=True, related_name="undo")
 
@@ -48,6 +54,20 @@ class Proposal(models.Model):
             models.UniqueConstraint(fields=["fact", "fingerprint"], name="repeats_are_one_row")
         ]
         indexes = [models.Index(fields=["space", "status"], name="proposals_by_status")]
+
+
+class Snooze(models.Model):
+    """Keeps an item out of the review queue, and touches nothing else."""
+
+    operation = models.ForeignKey(Operation, models.CASCADE)
+    space = models.ForeignKey(Space, models.CASCADE, db_index=False)
+    fact = models.ForeignKey(Fact, models.CASCADE)
+    item = models.CharField(max_length=32)
+    version = models.CharField(max_length=32)  # It ends early once the fact's differs.
+    until = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["space", "until"], name="snoozes_by_end")]
 
 
 class Receipt(models.Model):

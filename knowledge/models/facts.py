@@ -20,6 +20,7 @@ class Fact(models.Model):
     expires_at = models.BigIntegerField()
     in_from = models.BigIntegerField()
     in_until = models.BigIntegerField()
+    doubted_from = models.BigIntegerField()  # By its own evidence, whatever its inputs do.
     # When the schedule next wants it. Null once queued, or if nothing checks it.
     check_at = models.BigIntegerField(null=True)
 
@@ -28,7 +29,7 @@ class Fact(models.Model):
     checked_at = models.BigIntegerField()
     source = models.TextField()
     pinned = models.BooleanField()
-    retracted = models.BooleanField()
+    dismissed = models.BooleanField()
     is_answer = models.BooleanField()
     weighed = models.BooleanField()
 
@@ -65,6 +66,7 @@ class Dependency(models.Model):
 
     answer = models.ForeignKey(Fact, models.CASCADE, related_name="+", db_index=False)
     input = models.ForeignKey(Fact, models.CASCADE, related_name="+", db_index=False)
+    digest = models.CharField(max_length=32)  # The input's, as the answer was derived from it.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["answer", "input"], name="one_edge_a_pair")]

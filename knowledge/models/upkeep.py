@@ -53,3 +53,10 @@ class Use(models.Model):
             )
         ]
         indexes = [models.Index(fields=["space", "hour"], name="uses_by_hour")]
+
+
+class Mark(models.Model):
+    """When something last happened to the whole store, such as a worker's heartbeat."""
+
+    name = models.CharField(max_length=32, primary_key=True)
+    at = models.BigIntegerField()

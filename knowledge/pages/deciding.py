@@ -1,90 +1,77 @@
 """An operator's buttons. Each replies with a toast, and tells the page to refresh."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_http_methods, require_POST
-from django_htmx.http import trigger_client_event
 from pydantic import Field
 from pydantic_core import from_json
 
 from knowledge.accounts.actors import Actor, Scope
-from knowledge.errors import ConflictError, InvalidError, NotFoundError, RefusedError
-from knowledge.fields import Digest, Note, Strict, parse
-from knowledge.pages.shell import in_space, toast
-from knowledge.reads.listing import facts_of
-from knowledge.reads.lookup import examine
-from knowledge.requests import Action
+from knowledge.errors import InvalidError
+from knowledge.fields import Digest, Name, Note, Strict, parse
+from knowledge.models import Fact, Operation
+from knowledge.pages.shell import dialog, done, filled_in, in_space
+from knowledge.reads.items import facts_behind
+from knowledge.reads.lookup import examine_by_id
 from knowledge.rules.addresses import Address
 from knowledge.rules.sentences import causes, label
 from knowledge.rules.values import Value
 from knowledge.services import decisions
-from knowledge.services.actions import ActionType, act
-from knowledge.services.outcomes import Outcome
-from knowledge.services.rechecks import ask_for_recheck
+from knowledge.services.review import Decided, Decision, decide
 
-_MOVED = "The value changed while you were looking, so nothing was applied. The new one is shown."
-_DONE = {
+PAST_TENSE = {
     "confirm": "Confirmed",
     "refute": "Marked as wrong",
     "retract": "Retracted",
     "restore": "Restored",
     "pin": "Pinned",
     "unpin": "Unpinned",
-    "rebind": "Accepted with its new inputs",
     "recheck": "Recheck queued",
+    "snooze": "Snoozed",
+    "accept": "Proposal accepted",
+    "reject": "Proposal rejected",
+    "correct": "Corrected",
+    "set end": "End set",
+    "undo": "Undone",
 }
 
 
-class Target(Strict):
+class Shown(Strict):
     # By id, since a browser rewrites the line breaks in a form's fields.
     fact: int = Field(ge=1, lt=2**63)
 
 
-class Button(Target):
-    action: ActionType | Literal["recheck", "rebind"]
-    digest: Digest
-
-
-class Correction(Target):
-    digest: Digest
-    value: str
+class Correction(Shown):
+    seen: Digest
+    value: str = ""
     format: Literal["text", "json"]
-    kind: Note
-    note: Note = ""
+    kind: Name
+    reason: Note = ""
 
 
-class Ruling(Strict):
-    action: Literal["accept", "reject"]
-    digest: Digest
+class Undoing(Strict):
+    operation: int | None = Field(default=None, ge=1, lt=2**63)
+
+
+def decision_from(fields: dict[str, Any]) -> Decision:
+    """A form lists its targets in one field, as ITEM=SEEN with spaces between."""
+    pairs = [target.partition("=") for target in fields.get("targets", "").split()]
+    return parse(Decision, fields | {"targets": [{"item": i, "seen": s} for i, _, s in pairs]})
 
 
 @require_POST
 @in_space
 def press(request: HttpRequest, actor: Actor) -> HttpResponse:
-    button = parse(Button, request.POST.dict())
-    address = _address(actor, button)
-    action = Action.model_construct(**address._asdict())
-    outcome = Outcome()
-    if button.action == "recheck":
-        ask_for_recheck(actor, action)
-        return _done(request, actor, f"{_DONE['recheck']}: {label(address)}", outcome)
-
-    action.digest = button.digest
-    try:
-        if button.action == "rebind":
-            outcome = decisions.correct(actor, action, None)
-        else:
-            outcome = act(actor, button.action, action)
-    except ConflictError as error:
-        message = _MOVED if error.field == "digest" else error.message
-        return trigger_client_event(toast(request, message, error.status), "changed")
-    message = f"{_DONE[button.action]}: {label(address)}"
-    if button.action not in ("refute", "retract"):
-        _, reading = examine(actor, address)
-        message += f". It is still out: {causes(reading, named=1)}" if reading.because else ""
-    return _done(request, actor, message, outcome)
+    decision = decision_from(filled_in(request.POST))
+    decided = decide(actor, decision)
+    message = f"{PAST_TENSE[decision.action]}: {_what(actor, decision, decided)}"
+    if decided.left:
+        message += f". {len(decided.left):,} left alone"
+    return done(
+        request, actor, message, decided.operation_id if decision.action != "recheck" else None
+    )
 
 
 @require_http_methods(["GET", "POST"])
@@ -92,46 +79,29 @@ def press(request: HttpRequest, actor: Actor) -> HttpResponse:
 def correct(request: HttpRequest, actor: Actor) -> HttpResponse:
     actor.require(Scope.WRITE)
     if request.method == "GET":
-        return _correction_form(request, actor, _address(actor, parse(Target, request.GET.dict())))
-
-    typed = parse(Correction, request.POST.dict())
-    address = _address(actor, typed)
-    action = Action.model_construct(**address._asdict(), digest=typed.digest, note=typed.note)
-    try:
-        outcome = decisions.correct(actor, action, _value(typed), typed.kind)
-    except RefusedError as error:
-        return _correction_form(request, actor, address, typed, error)
-    return _done(request, actor, f"Corrected: {label(address)}", outcome)
+        judge, reading = examine_by_id(actor, parse(Shown, filled_in(request.GET)).fact)
+        return dialog(request, actor, "correct", reading=reading, kinds=judge.kinds)
+    typed = parse(Correction, filled_in(request.POST))
+    value = typed_value(typed.value, typed.format)
+    operation = decisions.correct(actor, typed.fact, typed.seen, value, typed.kind, typed.reason)
+    return report(request, actor, operation)
 
 
 @require_POST
 @in_space
-def rule(request: HttpRequest, actor: Actor, proposal_id: int) -> HttpResponse:
-    ruling = parse(Ruling, request.POST.dict())
-    outcome = decisions.decide(
-        actor, proposal_id, accept=ruling.action == "accept", seen=ruling.digest
-    )
-    return _done(request, actor, f"Proposal {ruling.action}ed", outcome)
+def undo(request: HttpRequest, actor: Actor) -> HttpResponse:
+    undone = decisions.undo(actor, parse(Undoing, filled_in(request.POST)).operation)
+    return done(request, actor, f"Undone. {_describe(undone)}")
 
 
-@require_POST
-@in_space
-def undo(request: HttpRequest, actor: Actor, operation_id: int) -> HttpResponse:
-    decisions.undo(actor, operation_id)
-    return _done(request, actor, "Undone", Outcome())
+def report(request: HttpRequest, actor: Actor, operation: Operation) -> HttpResponse:
+    return done(request, actor, _describe(operation), operation.pk)
 
 
-def _address(actor: Actor, target: Target) -> Address:
-    found = facts_of(actor.space_id).filter(pk=target.fact).values_list(*Address._fields).first()
-    if found is None:
-        raise NotFoundError("This fact is no longer there.")
-    return Address(*found)
-
-
-def _value(typed: Correction) -> Value:
-    text = typed.value.replace("\r\n", "\n")
+def typed_value(typed: str, format: str) -> Value:
+    text = typed.replace("\r\n", "\n")
     try:
-        data = from_json(text, allow_inf_nan=False) if typed.format == "json" else text
+        data = from_json(text, allow_inf_nan=False) if format == "json" else text
     except ValueError as error:
         raise InvalidError(f"This isn't valid JSON ({error}). For words, choose Text.") from None
     try:
@@ -140,25 +110,26 @@ def _value(typed: Correction) -> Value:
         raise InvalidError(str(error)) from None
 
 
-def _correction_form(
-    request: HttpRequest,
-    actor: Actor,
-    address: Address,
-    typed: Correction | None = None,
-    error: RefusedError | None = None,
-) -> HttpResponse:
-    judge, reading = examine(actor, address)
-    context = {
-        "actor": actor,
-        "reading": reading,
-        "kinds": judge.kinds,
-        "typed": typed,
-        "kind": typed.kind if typed else reading.node.kind,
-        "error": error and (_MOVED if error.field == "digest" else error.message),
-    }
-    return render(request, "parts/correct.html", context, status=error.status if error else 200)
+def _describe(operation: Operation) -> str:
+    what = _items(operation.count)
+    if len(operation.changes) == 1:
+        fact = Fact.objects.values_list(*Address._fields).get(pk=operation.changes[0][0])
+        what = label(Address(*fact))
+    return f"{PAST_TENSE[operation.action]}: {what}"
 
 
-def _done(request: HttpRequest, actor: Actor, message: str, outcome: Outcome) -> HttpResponse:
-    response = toast(request, message, actor=actor, operation_id=outcome.operation_id)
-    return trigger_client_event(response, "changed")
+def _items(count: int) -> str:
+    return f"{count:,} item{pluralize(count)}"
+
+
+def _what(actor: Actor, decision: Decision, decided: Decided) -> str:
+    if len(decision.targets) > 1:
+        return _items(len(decided.applied))
+    [key] = decided.applied
+    _, reading = examine_by_id(actor, facts_behind(actor.space_id, [key])[0][key])
+    name = label(reading.node.address)
+    if key.type == "changed":
+        return f"the answers that rest on {name}"
+    if reading.because and decision.action in ("confirm", "restore", "accept"):
+        return f"{name}. It is still out: {causes(reading, named=1)}"
+    return name

@@ -1,4 +1,4 @@
-"""What every page of a space shares: who is asking, the frame, and how refusals are shown."""
+"""What every page of a space shares: who is asking, the frame, dialogs, toasts and refusals."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -6,19 +6,20 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.cache import patch_vary_headers
-from django_htmx.http import reswap, retarget
+from django_htmx.http import reswap, retarget, trigger_client_event
 from django_htmx.middleware import HtmxDetails
 
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.accounts.models import User
 from knowledge.accounts.people import as_operator, spaces_of
-from knowledge.errors import RefusedError
+from knowledge.errors import ConflictError, RefusedError
 from knowledge.models import Proposal
 from knowledge.rules.addresses import Address
+from knowledge.services.decisions import MovedError
 
 View = Callable[..., HttpResponse]
 
@@ -43,6 +44,11 @@ def in_space(view: View) -> View:
     return door
 
 
+def filled_in(fields: QueryDict) -> dict[str, Any]:
+    """A form sends its empty fields too."""
+    return {name: text for name, text in fields.dict().items() if text}
+
+
 def page(request: HttpRequest, actor: Actor, template: str, **context: Any) -> HttpResponse:
     """One template gives both the whole page and, for a refresh, only its live part."""
     assert isinstance(request.user, User)
@@ -50,6 +56,7 @@ def page(request: HttpRequest, actor: Actor, template: str, **context: Any) -> H
         "frame": "refresh.html" if HtmxDetails(request).target == "live" else "space.html",
         "actor": actor,
         "may_decide": actor.scope >= Scope.WRITE,
+        "is_admin": actor.scope >= Scope.ADMIN,
         "spaces": spaces_of(request.user),
         "proposal_count": Proposal.objects.filter(space_id=actor.space_id, status="open").count,
         "live_url": request.get_full_path(),
@@ -58,10 +65,22 @@ def page(request: HttpRequest, actor: Actor, template: str, **context: Any) -> H
     return render(request, template, frame | context)
 
 
-def toast(request: HttpRequest, message: str, status: int = 200, **context: Any) -> HttpResponse:
-    context |= {"message": message, "failed": status >= 400}
-    response = render(request, "parts/toast.html", context, status=status)
-    return reswap(retarget(response, "#toasts"), "innerHTML")
+def keeping_rows(request: HttpRequest, rows: list[Any]) -> str:
+    """A URL whose refresh shows these rows again, so that none moves from under the cursor."""
+    query = request.GET.copy()
+    query["rows"] = ".".join(map(str, rows))
+    return f"{request.path}?{query.urlencode(safe=':')}"
+
+
+def dialog(request: HttpRequest, actor: Actor, name: str, /, **context: Any) -> HttpResponse:
+    return render(request, f"dialogs/{name}.html", {"actor": actor, **context})
+
+
+def done(request: HttpRequest, actor: Actor, message: str, undo: int | None = None) -> HttpResponse:
+    """A toast; and the page closes its dialog and refreshes."""
+    context = {"actor": actor, "message": message, "operation_id": undo}
+    response = render(request, "parts/toast.html", context)
+    return trigger_client_event(reswap(retarget(response, "#toasts"), "innerHTML"), "changed")
 
 
 def fact_url(space: str, address: Address) -> str:
@@ -70,7 +89,19 @@ def fact_url(space: str, address: Address) -> str:
 
 
 def _refusal(request: HttpRequest, error: RefusedError) -> HttpResponse:
-    message = str(error) if error.status == 422 else error.message
-    if HtmxDetails(request):
-        return toast(request, message, error.status)
-    return render(request, "refused.html", {"message": message}, status=error.status)
+    named = error.status == 422 and error.field
+    context = {
+        "message": f"{error.field.replace('_', ' ').capitalize()}: " * bool(named) + error.message,
+        "moved": error.reading if isinstance(error, MovedError) else None,
+        "failed": True,
+    }
+    htmx = HtmxDetails(request)
+    if not htmx:
+        return render(request, "refused.html", context, status=error.status)
+    # Inside a dialog only the message is swapped, so all that was typed stays.
+    in_dialog = htmx.trigger == "dialog-form"
+    template, target = ("dialog_error", "#dialog-error") if in_dialog else ("toast", "#toasts")
+    response = render(request, f"parts/{template}.html", context, status=error.status)
+    if isinstance(error, ConflictError):
+        trigger_client_event(response, "outdated")
+    return reswap(retarget(response, target), "innerHTML")

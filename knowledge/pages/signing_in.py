@@ -1,10 +1,13 @@
-from django.contrib.auth import login
+from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
+from knowledge.accounts.models import User
 from knowledge.accounts.people import redeem_link, spaces_of
 from knowledge.accounts.spaces import DEMO_SPACE
 
@@ -17,8 +20,23 @@ def follow_link(request: HttpRequest, secret: str) -> HttpResponse:
     if user := redeem_link(secret):
         first_visit = user.last_login is None
         login(request, user)
+        if not (user.has_usable_password() or user.is_superuser):
+            return redirect("password")
         if first_visit and spaces_of(user).filter(name=DEMO_SPACE).exists():
             return redirect("overview", DEMO_SPACE)
     if request.user.is_authenticated:
         return redirect("home")
     return render(request, "accounts/login.html", {"link_spent": True}, status=403)
+
+
+@never_cache
+@login_required
+def set_password(request: HttpRequest) -> HttpResponse:
+    user = request.user
+    assert isinstance(user, User)
+    form_class = PasswordChangeForm if user.has_usable_password() else SetPasswordForm
+    form = form_class(user, request.POST or None)
+    if form.is_valid():
+        update_session_auth_hash(request, form.save())
+        return redirect("home")
+    return render(request, "accounts/password.html", {"form": form})

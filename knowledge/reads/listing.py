@@ -1,8 +1,8 @@
 """Lists. Stored moments choose the candidates, and every row returned is judged afresh."""
 
 import heapq
-from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from django.db.models import Q, QuerySet
 from pydantic import Field
@@ -23,6 +23,8 @@ from knowledge.store.rows import Row
 MAX_TERMS = 32
 MAX_PAGE_SIZE = 100_000
 
+T = TypeVar("T")
+
 
 class Paging(Strict):
     limit: int = Field(default=100, ge=1, le=500)
@@ -37,6 +39,16 @@ class Paging(Strict):
         if self.cursor is not None and (len(found) != parts or max(map(abs, found)) >= 2**63):
             raise InvalidError("Pass the `next` of the previous page, unchanged.", "cursor")
         return found
+
+    def offset(self) -> int:
+        """For lists that aren't in order of id, whose cursor counts rows."""
+        [offset] = self.position() or [0]
+        return min(max(offset, 0), 2**31)
+
+    def slice(self, rows: "Sequence[T] | QuerySet[Any, T]") -> tuple[list[T], str | None]:
+        start = self.offset()
+        found = list(rows[start : start + self.limit + 1])
+        return found[: self.limit], str(start + self.limit) if found[self.limit :] else None
 
 
 class Filters(Paging):
@@ -72,8 +84,15 @@ def with_verdict(verdict: Verdict, now: int) -> Q:
     return usable if verdict == "in" else ~usable
 
 
-def facts_of(space_id: int) -> QuerySet[Fact]:
-    return Fact.objects.filter(space_id=space_id).exclude(digest="")
+def facts_of(space_id: int, subject: str | None = None) -> QuerySet[Fact]:
+    facts = Fact.objects.filter(space_id=space_id).exclude(digest="")
+    return facts if subject is None else facts.filter(subject=subject)
+
+
+def subjects_starting(space_id: int, prefix: str, limit: int) -> list[str]:
+    facts = Fact.objects.filter(space_id=space_id, subject__gte=prefix).exclude(subject=SHARED)
+    following = facts.order_by("subject").values_list("subject", flat=True).distinct()[:limit]
+    return [subject for subject in following if subject.startswith(prefix)]
 
 
 def visible_subjects(actor: Actor, subject: str | None, all_subjects: bool) -> list[str] | None:
@@ -88,8 +107,8 @@ def visible_subjects(actor: Actor, subject: str | None, all_subjects: bool) -> l
     return None
 
 
-def list_facts(actor: Actor, filters: Filters, *, newest_first: bool = False) -> Page:
-    return page_of(_matches(actor, filters, newest_first), filters.limit)
+def list_facts(actor: Actor, filters: Filters, *more: Q, newest_first: bool = False) -> Page:
+    return page_of(_matches(actor, filters, more, newest_first), filters.limit)
 
 
 def page_of(readings: Iterable[tuple[Judge[Row], Reading]], limit: int) -> Page:
@@ -110,10 +129,11 @@ def read_all(space_id: int, ids: list[int]) -> Iterator[tuple[Judge[Row], Readin
 
 
 def _matches(
-    actor: Actor, filters: Filters, newest_first: bool
+    actor: Actor, filters: Filters, more: Iterable[Q], newest_first: bool
 ) -> Iterator[tuple[Judge[Row], Reading]]:
-    terms = _terms(filters.q or "")
-    candidates = _candidates(actor, filters, terms).order_by("-id" if newest_first else "id")
+    candidates = (
+        candidates_for(actor, filters).filter(*more).order_by("-id" if newest_first else "id")
+    )
     subjects = visible_subjects(actor, filters.subject, filters.all_subjects)
     # One index range for each subject, merged here: SQL would sort all their rows first.
     ranges = [candidates] if subjects is None else [candidates.filter(subject=s) for s in subjects]
@@ -123,7 +143,7 @@ def _matches(
         chunks = [each.filter(onwards).values_list("id", flat=True)[:size] for each in ranges]
         ids = list(heapq.merge(*chunks, reverse=newest_first))[:size]
         for judge, reading in read_all(actor.space_id, ids):
-            if _holds(actor, filters, terms, reading):
+            if _holds(actor, filters, reading):
                 yield judge, reading
         if len(ids) < size:
             return
@@ -139,9 +159,9 @@ def _terms(query: str) -> list[str]:
     return terms
 
 
-def _candidates(actor: Actor, filters: Filters, terms: list[str]) -> QuerySet[Fact]:
+def candidates_for(actor: Actor, filters: Filters) -> QuerySet[Fact]:
     now = clock.now()
-    tests = [Q(words__contains=term) for term in terms]
+    tests = [Q(words__contains=term) for term in _terms(filters.q or "")]
     if filters.entity is not None:
         tests.append(Q(entity=filters.entity))
     if filters.kind:
@@ -158,10 +178,14 @@ def _candidates(actor: Actor, filters: Filters, terms: list[str]) -> QuerySet[Fa
     return facts_of(actor.space_id).filter(*tests)
 
 
-def _holds(actor: Actor, filters: Filters, terms: list[str], reading: Reading) -> bool:
+def _holds(actor: Actor, filters: Filters, reading: Reading) -> bool:
     if filters.state not in (None, reading.state) or filters.verdict not in (None, reading.verdict):
         return False
-    if reading.hidden and actor.role != "operator":
-        # Otherwise a hidden value could be found out by searching for guesses.
-        return all(term in address_words(reading.node.address) for term in terms)
-    return True
+    return may_find(actor, filters.q, reading)
+
+
+def may_find(actor: Actor, query: str | None, reading: Reading) -> bool:
+    """An agent mustn't find out a hidden value by searching for guesses."""
+    if not (query and reading.hidden and actor.role != "operator"):
+        return True
+    return all(term in address_words(reading.node.address) for term in _terms(query))

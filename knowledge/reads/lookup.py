@@ -5,6 +5,7 @@ from collections.abc import Collection
 from knowledge import clock
 from knowledge.accounts.actors import Actor
 from knowledge.errors import NotFoundError
+from knowledge.models import Fact
 from knowledge.requests import Place
 from knowledge.rules.addresses import Address
 from knowledge.rules.log import replay
@@ -38,6 +39,14 @@ def examine(
         if fact_id in judge.standings:
             return judge, judge.read(fact_id)
     raise missing(actor, address, known_at if at is None else at)
+
+
+def examine_by_id(actor: Actor, fact_id: int) -> tuple[Judge[Row], Reading]:
+    """For operators, who see every subject."""
+    place = Fact.objects.filter(space_id=actor.space_id, pk=fact_id).values_list(*Address._fields)
+    for found in place:
+        return examine(actor, Address(*found))
+    raise NotFoundError("This fact is no longer there.")
 
 
 def examine_plain_fact(actor: Actor, address: Address) -> tuple[Judge[Row], Reading] | None:

@@ -30,15 +30,15 @@ def view(reading: Reading, *, last_known: bool = False) -> Json:
         "age_basis": held.basis,
         "state": reading.state,
         "freshness": round(reading.freshness, 6),
-        "stale_at": _deadline(reading.stale_at),
-        "expires_at": _deadline(reading.expires_at),
+        "stale_at": deadline(reading.stale_at),
+        "expires_at": deadline(reading.expires_at),
         "belief": {
             "p": round(reading.p, 6),
             "live": round(reading.own.live, 6),
             "status": reading.status,
         },
         "evidence": evidence_in_words(held),
-        "stamp": {"first": _deadline(held.first), "last": _deadline(held.last), "n": held.n},
+        "stamp": {"first": deadline(held.first), "last": deadline(held.last), "n": held.n},
         "pinned": held.pinned,
         "verdict": reading.verdict,
         "because": [
@@ -77,7 +77,7 @@ def event_view(event: Event) -> Json:
     if seen.ttl is not None:
         shown["ttl"] = format_duration(seen.ttl)
     if seen.valid_until is not None:
-        shown["valid_until"] = _deadline(seen.valid_until)
+        shown["valid_until"] = deadline(seen.valid_until)
     if event.value is not None:  # A note may well quote the value, so it is withheld with it.
         shown |= {"digest": seen.digest, "note": seen.note}
         if seen.type == "value" or event.changed:
@@ -90,5 +90,5 @@ def _address(node: Node) -> Json:
     return {"subject": subject, "entity": entity, "key": key}
 
 
-def _deadline(instant: int | None) -> str | None:
+def deadline(instant: int | None) -> str | None:
     return None if instant is None or instant >= NEVER else format_instant(instant)

@@ -29,6 +29,10 @@ class Moments(NamedTuple):
     def state(self, at: int) -> State:
         return "expired" if at >= self.expires_at else "stale" if at >= self.stale_at else "fresh"
 
+    def condition(self, at: int) -> str:
+        """Fresh, stale or out."""
+        return self.state(at) if self.in_from <= at < self.in_until else "out"
+
 
 NOTHING_HELD = Moments(NEVER, NEVER, ALWAYS, ALWAYS)
 
@@ -90,6 +94,18 @@ def next_check(held: Held, life: Lifetime) -> int:
     wait = max(times(min(life.fresh_for, held.ttl), CHECK_AFTER), SECOND // 2)
     # No check before a stated end can move it, so that one is made on the dot.
     return min(after(held.checked_at, wait), held.valid_until)
+
+
+def doubted_from(held: Held, life: Lifetime) -> int:
+    """The first moment at which it may be stale or out by its own evidence."""
+    own = own_moments(held, life)
+    return ALWAYS if own.in_from > ALWAYS else min(own.stale_at, own.in_until)
+
+
+def is_dismissed(held: Held) -> bool:
+    """Out because someone decided so, which leaves nothing to review."""
+    flaw = _lasting_flaw(held)
+    return flaw == "retracted" or (flaw == "refuted" and held.digest in held.rejected)
 
 
 def _lasting_flaw(held: Held) -> Reason | None:

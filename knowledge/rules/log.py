@@ -69,6 +69,7 @@ class Held(Struct, omit_defaults=True, gc=False):
     # Digest to time, for values that an operator refuted or corrected, and retracted.
     rejected: dict[str, int] = {}
     banned: dict[str, int] = {}
+    judgements: int = 0  # How many entries are operators'.
     # The kind's half-lives decided a step, so new settings mean folding again.
     weighed: bool = False
     newest_at: int = 0
@@ -166,6 +167,7 @@ def _add_evidence(held: Held, at: int, *, confirms: bool) -> None:
 
 def _note_judgement(held: Held, entry: Entry) -> None:
     """Kept whichever value is held, so that a backdated write can't wash a rejection away."""
+    held.judgements += 1
     held.rejected, held.banned = dict(held.rejected), dict(held.banned)
     if entry.type == "retract":
         held.banned[entry.digest] = entry.observed_at

@@ -10,6 +10,7 @@ from knowledge.rules.addresses import Address
 from knowledge.rules.ageing import Reason, Standing, State, Verdict, stand
 from knowledge.rules.kinds import Kind
 from knowledge.rules.log import Bindings, Held
+from knowledge.rules.values import fingerprint
 
 # A long chain that is all out has a path for each link: millions of steps, without a limit.
 MAX_PATH_STEPS = 20_000
@@ -77,9 +78,20 @@ class Reading(Struct):
         return "out" if self.because else "in"
 
     @property
-    def inputs_changed(self) -> bool:
+    def met(self) -> str:
+        """Fresh, stale or out."""
+        return "out" if self.because else self.state
+
+    @property
+    def inputs_changed(self) -> list[Node]:
         """Its own inputs, so that it takes a new derivation to bring it back."""
-        return any(each.reason == "changed" and len(each.path) == 2 for each in self.because)
+        return [c.node for c in self.because if c.reason == "changed" and len(c.path) == 2]
+
+    @property
+    def seen(self) -> str:
+        """Moves with the value, an answer's changed inputs, and any operator's decision."""
+        inputs = [node.digest for node in self.inputs_changed]
+        return fingerprint(f"{self.held.digest} {self.held.judgements} {inputs}".encode())
 
     @property
     def age(self) -> int:

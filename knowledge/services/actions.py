@@ -17,12 +17,7 @@ ActionType = Literal["confirm", "refute", "retract", "restore", "pin", "unpin"]
 
 
 def act(actor: Actor, type: ActionType, action: Action, attempt: Attempt | None = None) -> Outcome:
-    def change(ledger: Ledger) -> Outcome:
-        if actor.role == "operator":
-            ledger.record(type, reason=action.note)
-        return apply_action(ledger, type, action)
-
-    return commit(actor, change, attempt)
+    return commit(actor, lambda ledger: apply_action(ledger, type, action), attempt)
 
 
 def aim(ledger: Ledger, action: Action) -> tuple[Timeline, Held, int]:

@@ -1,129 +1,171 @@
-"""What only an operator does: correct a value, decide a proposal, and undo."""
+"""An operator's decisions that bring something of their own: a value, a pin, an end, an undo."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import cast
 
 from django.db.models import Min
 
 from knowledge.accounts.actors import Actor, Scope
-from knowledge.errors import ConflictError, ForbiddenError, NotFoundError
+from knowledge.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from knowledge.models import Observation, Operation, Proposal
-from knowledge.requests import Action, Input, Pin, Write
-from knowledge.rules.times import DAY
+from knowledge.reads.audit import UNDOABLE, can_be_undone
+from knowledge.reads.lookup import examine_by_id
+from knowledge.requests import Action, FactWrite, Input, Pin, Write
+from knowledge.rules.addresses import SHARED, Address
+from knowledge.rules.reading import Reading
+from knowledge.rules.times import HOUR
 from knowledge.rules.values import Value
 from knowledge.services.actions import ActionType, aim, apply_action
-from knowledge.services.outcomes import Outcome, commit
+from knowledge.services.binding import referred
 from knowledge.services.writes import apply_write
-from knowledge.store.ledger import Ledger
+from knowledge.store.ledger import Ledger, open_ledger
 from knowledge.store.timeline import Timeline
 
-# So that an agent in a loop doesn't put a rejected proposal straight back in the queue.
-REJECTION_HOLDS = DAY
+# How far back "undo" reaches when it isn't told what to undo.
+UNDO_REACH = HOUR
 
 
-def correct(actor: Actor, action: Action, value: Value | None, kind: str | None = None) -> Outcome:
-    """Give a fact this value, or None to keep it. An answer is bound to its inputs of today."""
-    _require_operator(actor)
-
-    def change(ledger: Ledger) -> Outcome:
-        ledger.record("correct", reason=action.note)
-        timeline, held, _ = aim(ledger, action)
-        new_kind = kind if kind != timeline.row.kind else None
-        if new_kind and value and value.digest == held.digest:
-            return _change_kind(ledger, timeline, new_kind, action)
-        inputs = ledger.by_id([input_id for input_id, _ in held.inputs])
-        request = Write.model_construct(
-            **timeline.row.address._asdict(),
-            value=value or Value(timeline.row.value, held.digest),
-            kind=new_kind,
-            note=action.note,
-            inputs=[Input.model_construct(**each.row.address._asdict()) for each in inputs],
+class MovedError(ConflictError):
+    def __init__(self, reading: Reading) -> None:
+        super().__init__(
+            "This changed, or someone else decided it, while you were looking, so nothing was "
+            "applied.",
+            "seen",
         )
-        return apply_write(ledger, request)
-
-    return commit(actor, change)
+        self.reading = reading
 
 
-def decide(actor: Actor, proposal_id: int, *, accept: bool, seen: str | None = None) -> Outcome:
-    """`seen` is the fact's digest as it was shown beside the proposal."""
-    _require_operator(actor)
-
-    def change(ledger: Ledger) -> Outcome:
-        proposal = Proposal.objects.filter(space_id=actor.space_id, pk=proposal_id).first()
-        if proposal is None:
-            raise NotFoundError("There is no such proposal in this space.")
-        if proposal.status != Proposal.Status.OPEN:
-            raise ConflictError(f"This proposal has already been {proposal.status}.")
-        proposal.decision = ledger.record("accept" if accept else "reject")
-        proposal.status = Proposal.Status.ACCEPTED if accept else Proposal.Status.REJECTED
-        proposal.closed_until = 0 if accept else ledger.now + REJECTION_HOLDS
-        proposal.save()
-        if accept:
-            _carry_out(ledger, proposal, seen)
-        return Outcome(written=int(accept))
-
-    return commit(actor, change)
-
-
-def undo(actor: Actor, operation_id: int) -> Outcome:
-    """Void an operation's observations. They stay in the log, and in reads with `known_at`."""
-    _require_operator(actor)
-
-    def change(ledger: Ledger) -> Outcome:
-        operation = Operation.objects.filter(space_id=actor.space_id, pk=operation_id).first()
-        if operation is None:
-            raise NotFoundError("There is no such decision in this space.")
-        if Operation.objects.filter(undoes=operation).exists():
-            raise ConflictError("This has already been undone.")
-        observed = Observation.objects.filter(operation=operation).values_list("fact_id")
-        earliest: dict[int, int] = dict(observed.annotate(Min("observed_at")))
-        reopened = operation.proposal_set.update(
-            status=Proposal.Status.OPEN, closed_until=0, decision=None
-        )
-        kinds = (operation.before or {}).get("kinds", {}) if not operation.target else {}
-        if not (earliest or reopened or kinds):
-            raise ConflictError("This left nothing that can be undone.")
-        ledger.record("undo", undoes=operation)
-        for timeline in ledger.by_id(earliest):
-            timeline.refold_from(earliest[timeline.row.id])
-        for fact_id, (kind, by_operator) in kinds.items():
-            [timeline] = ledger.by_id([int(fact_id)])
-            if timeline.row.kind == (operation.after or {})["kinds"][fact_id]:
-                timeline.change_kind(kind, ledger.catalog.kinds[kind])
-                timeline.row.kind_set_by_operator = by_operator
-        return Outcome(written=len(earliest))
-
-    return commit(actor, change)
-
-
-def _require_operator(actor: Actor) -> None:
+def require_operator(actor: Actor) -> None:
     if actor.role != "operator":
-        raise ForbiddenError("Only a signed-in operator can do this.")
+        raise ForbiddenError("Only an operator can do this.")
     actor.require(Scope.WRITE)
 
 
-def _change_kind(ledger: Ledger, timeline: Timeline, name: str, action: Action) -> Outcome:
-    """This alone says nothing of whether the value is true, so it is no confirmation."""
-    kind = ledger.catalog.require_kind(name)
-    timeline.change_kind(name, kind)
-    timeline.row.kind_set_by_operator = True
-    return apply_action(ledger, "pin", action) if kind.pinned else Outcome(written=1)
+def correct(
+    actor: Actor, fact_id: int, seen: str, value: Value, kind: str, reason: str
+) -> Operation:
+    """An answer is bound to its inputs of today."""
+    with _deciding(actor, "correct", fact_id, seen, reason) as (ledger, timeline, operation):
+        row = timeline.row
+        place, new_kind = row.address._asdict(), kind if kind != row.kind else None
+        if new_kind and value.digest == row.digest:
+            # This alone says nothing of whether the value is true, so it is no confirmation.
+            timeline.change_kind(kind, ledger.catalog.require_kind(kind))
+            row.kind_set_by_operator = True
+            if timeline.kind.pinned:
+                apply_action(ledger, "pin", Action.model_construct(**place, note=reason))
+            return operation
+        inputs = ledger.by_id([input_id for input_id, _ in row.inputs])
+        write = Write.model_construct(
+            **place,
+            value=value,
+            kind=new_kind,
+            note=reason,
+            inputs=[Input.model_construct(**each.row.address._asdict()) for each in inputs],
+        )
+        if row.held and row.held.pinned and row.held.valid_until > ledger.now:
+            write.valid_until = row.held.valid_until  # Rewording a pin doesn't make it endless.
+        apply_write(ledger, write)
+        return operation
 
 
-def _carry_out(ledger: Ledger, proposal: Proposal, seen: str | None) -> None:
-    """As the operator's own decision, made now."""
+def add_pin(actor: Actor, write: FactWrite) -> Operation:
+    require_operator(actor)
+    with open_ledger(actor) as ledger:
+        _require_ahead(ledger, write.valid_until)
+        existing = ledger.find(Address(write.subject or SHARED, write.entity, write.key))
+        if existing and existing.held():
+            raise ConflictError("Something is stored under this name. Edit that, or use another.")
+        apply_write(ledger, write)
+        if not (write.kind and ledger.catalog.kinds[write.kind].pinned):
+            raise InvalidError("Choose a kind that pins, such as instruction.", "kind")
+        return ledger.record("pin", reason=write.note, count=1)
+
+
+def end_pin(actor: Actor, fact_id: int, seen: str, ends: int, reason: str) -> Operation:
+    with _deciding(actor, "set end", fact_id, seen, reason) as (ledger, timeline, operation):
+        _require_ahead(ledger, ends)
+        pin = Pin.model_construct(**timeline.row.address._asdict(), valid_until=ends, note=reason)
+        apply_action(ledger, "pin", pin)
+        return operation
+
+
+def undo(actor: Actor, operation_id: int | None, reason: str = "") -> Operation:
+    """Void a decision, or the actor's latest. It stays in the log, and in `known_at` reads."""
+    require_operator(actor)
+    with open_ledger(actor) as ledger:
+        operation = _to_undo(ledger, operation_id)
+        ledger.record("undo", undoes=operation, count=operation.count, reason=reason)
+        operation.proposal_set.update(status=Proposal.Status.OPEN, closed_until=0, decision=None)
+        observed = Observation.objects.filter(operation=operation).values_list("fact_id")
+        earliest: dict[int, int] = dict(observed.annotate(Min("observed_at")))
+        for timeline in ledger.by_id(earliest):
+            timeline.refold_from(earliest[timeline.row.id])
+        for timeline in ledger.by_id([int(fact_id) for fact_id in operation.kinds]):
+            was, by_operator, became = operation.kinds[str(timeline.row.id)]
+            if timeline.row.kind == became:
+                timeline.change_kind(was, ledger.catalog.kinds[was])
+                timeline.row.kind_set_by_operator = by_operator
+        if not ledger.touched():
+            ledger.mention([fact_id for fact_id, *_ in operation.changes])
+        return operation
+
+
+def carry_out(ledger: Ledger, proposal: Proposal) -> None:
+    """Apply a proposal as the operator's own decision, made now."""
     [timeline] = ledger.by_id([proposal.fact_id])
-    place = Action.model_construct(**timeline.row.address._asdict(), digest=seen)
-    aim(ledger, place)
+    place = Action.model_construct(**timeline.row.address._asdict())
     if proposal.type != "value" or proposal.guard == "pin_requested":
-        place.digest = proposal.digest
-        aim(ledger, place)
-    place.digest = None
+        aim(ledger, place.model_copy(update={"digest": proposal.digest}))
 
     if proposal.type == "value":
-        apply_write(ledger, Write.model_validate_json(proposal.request))
+        write = Write.model_validate_json(proposal.request)
+        if write.replaces:  # Found out first, since one proposal of many can't be half applied.
+            replaced = referred(write.replaces, timeline.row.address.subject)
+            aim(ledger, Action.model_construct(**replaced._asdict()))
+        apply_write(ledger, write)
     else:
         action = Pin.model_validate_json(proposal.request)
         apply_action(ledger, cast(ActionType, proposal.type), action)
     held = timeline.held()
     if proposal.guard == "rejected" and held and held.retracted_at is not None:
         apply_action(ledger, "restore", place)
+
+
+@contextmanager
+def _deciding(
+    actor: Actor, action: str, fact_id: int, seen: str, reason: str
+) -> Iterator[tuple[Ledger, Timeline, Operation]]:
+    require_operator(actor)
+    with open_ledger(actor) as ledger:
+        _, reading = examine_by_id(actor, fact_id)
+        if reading.seen != seen:
+            raise MovedError(reading)
+        yield ledger, ledger.by_id([fact_id])[0], ledger.record(action, reason=reason, count=1)
+
+
+def _require_ahead(ledger: Ledger, ends: int | None) -> None:
+    if ends is not None and ends <= ledger.now:
+        raise InvalidError("The end is in the past. Choose a later one, or leave it empty.")
+
+
+def _to_undo(ledger: Ledger, operation_id: int | None) -> Operation:
+    operations = Operation.objects.filter(space_id=ledger.actor.space_id)
+    if operation_id is None:
+        own = operations.filter(
+            UNDOABLE, actor=ledger.actor.signature, at__gt=ledger.now - UNDO_REACH
+        )
+        if latest := own.last():
+            return latest
+        raise ConflictError(
+            "You have decided nothing in the last hour. See the audit log for more."
+        )
+    operation = operations.filter(pk=operation_id).first()
+    if operation is None:
+        raise NotFoundError("There is no such decision in this space.")
+    if not can_be_undone(operation):
+        raise ConflictError("A setting, a recheck and an undo can't be undone.")
+    if operations.filter(undoes=operation).exists():
+        raise ConflictError("This has already been undone.")
+    return operation

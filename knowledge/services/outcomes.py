@@ -28,7 +28,6 @@ class Outcome(Struct, omit_defaults=True):
     proposed: int = 0
     proposal: Proposed | None = None
     notices: list[str] = []
-    operation_id: int | None = None
 
 
 class Attempt(NamedTuple):
@@ -45,7 +44,6 @@ def commit(
         if attempt and (earlier := _receipt(actor, attempt)):
             return earlier
         outcome = change(ledger)
-        outcome.operation_id = ledger.operation.pk if ledger.operation else None
         if attempt and actor.token_id:
             Receipt.objects.create(
                 token_id=actor.token_id,

@@ -5,7 +5,8 @@ from typing import Any
 
 from knowledge.accounts.actors import Actor
 from knowledge.errors import InvalidError
-from knowledge.models import Checker, Fact, KindOverride, Recheck, Source
+from knowledge.models import Checker, Fact, KindOverride, Operation, Recheck, Source
+from knowledge.reads.effects import Effects, effects_of_kind
 from knowledge.requests import KindSettings
 from knowledge.rules.kinds import ANSWER, BUILT_IN, GENERAL, Kind
 from knowledge.rules.times import ALWAYS
@@ -14,7 +15,7 @@ from knowledge.store.catalog import revise
 from knowledge.store.ledger import open_ledger
 
 
-def put_kind(actor: Actor, name: str, settings: KindSettings) -> Kind:
+def put_kind(actor: Actor, name: str, settings: KindSettings, reason: str = "") -> Kind:
     """Replace a kind's settings. They apply at once to every fact of that kind."""
     actor.require_whole_space()
     stated = settings.stated()
@@ -32,7 +33,7 @@ def put_kind(actor: Actor, name: str, settings: KindSettings) -> Kind:
             return ledger.catalog.kinds[name]
         override.settings = json.dumps(stated)
         override.save()
-        ledger.record("set kind", target=name, before=before, after=stated)
+        ledger.record("set kind", target=name, before=before, after=stated, reason=reason)
         ledger.catalog = revise(actor.space_id)
 
         weighed = Fact.objects.filter(space_id=actor.space_id, kind=name, weighed=True)
@@ -43,7 +44,12 @@ def put_kind(actor: Actor, name: str, settings: KindSettings) -> Kind:
         return ledger.catalog.kinds[name]
 
 
-def put_source(actor: Actor, name: str, reliability: float) -> None:
+def preview_kind(actor: Actor, name: str, settings: KindSettings) -> Effects:
+    actor.require_whole_space()
+    return effects_of_kind(actor.space_id, name, Kind(**settings.stated()))
+
+
+def put_source(actor: Actor, name: str, reliability: float, reason: str = "") -> None:
     actor.require_whole_space()
     with open_ledger(actor) as ledger:
         sources = Source.objects.filter(space_id=actor.space_id, name=name)
@@ -52,7 +58,9 @@ def put_source(actor: Actor, name: str, reliability: float) -> None:
             sources.update_or_create(
                 space_id=actor.space_id, name=name, defaults={"reliability": reliability}
             )
-            ledger.record("set source", target=name, before=before, after=reliability)
+            ledger.record(
+                "set source", target=name, before=before, after=reliability, reason=reason
+            )
 
 
 def register_checker(
@@ -61,6 +69,10 @@ def register_checker(
     """`shown` is what the audit log may keep of the settings."""
     actor.require_whole_space()
     with open_ledger(actor) as ledger:
+        earlier = Operation.objects.filter(
+            space_id=actor.space_id, action="set checker", target=name
+        )
+        before = earlier.values_list("after", flat=True).last()
         checker, _ = Checker.objects.update_or_create(
             space_id=actor.space_id,
             name=name,
@@ -72,6 +84,6 @@ def register_checker(
         resting = Fact.objects.filter(space_id=actor.space_id, rest_until__gt=ledger.now)
         for timeline in ledger.by_id(list(resting.values_list("id", flat=True))):
             timeline.touched = timeline.row.checker_name(ledger.catalog.kinds) == name
-        ledger.record("set checker", target=name, after=shown)
+        ledger.record("set checker", target=name, before=before, after=shown)
         revise(actor.space_id)
         return checker

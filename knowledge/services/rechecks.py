@@ -7,14 +7,14 @@ from knowledge import clock, sql
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import ConflictError
 from knowledge.models import Fact, Recheck
-from knowledge.reads.lookup import examine
+from knowledge.reads.lookup import judge_now
 from knowledge.requests import Action
 from knowledge.rules.ageing import CHECK_AFTER
 from knowledge.rules.reading import Judge
 from knowledge.services.actions import aim
 from knowledge.store import rows
 from knowledge.store.catalog import Catalog, catalog_at
-from knowledge.store.ledger import open_ledger
+from knowledge.store.ledger import Ledger, open_ledger
 from knowledge.store.locking import writing_to
 from knowledge.store.rows import Row
 
@@ -40,10 +40,7 @@ def ask_for_recheck(actor: Actor, action: Action) -> int:
     actor.require(Scope.WRITE)
     with open_ledger(actor) as ledger:
         timeline, held, _ = aim(ledger, action)
-        judge, reading = examine(actor, timeline.row.address)
-        support = [judge.nodes[each] for each in judge.support(reading.node.id)]
-        wanted = [(row, ledger.now) for row in support]
-        if queued := _enqueue(ledger.catalog, wanted, Recheck.Priority.ASKED, ledger.now):
+        if queued := ask_first(ledger, [timeline.row.id]):
             return queued
     if held.pinned:
         raise ConflictError("A pinned fact is never rechecked. Unpin it first.")
@@ -51,6 +48,12 @@ def ask_for_recheck(actor: Actor, action: Action) -> int:
         f"Nothing rechecks this: the kind {timeline.row.kind} has no checker, and no write named "
         "one. Set one, or confirm the value yourself."
     )
+
+
+def ask_first(ledger: Ledger, fact_ids: list[int]) -> int:
+    judge = judge_now(ledger.actor.space_id, fact_ids)
+    wanted = [(row, ledger.now) for row in judge.nodes.values()]
+    return _enqueue(ledger.catalog, wanted, Recheck.Priority.ASKED, ledger.now)
 
 
 def worth_rechecking(judge: Judge[Row], fact_id: int) -> dict[int, int]:

@@ -13,7 +13,6 @@ from django.db import close_old_connections
 
 from knowledge import clock, sql
 from knowledge.accounts.actors import Actor
-from knowledge.accounts.models import Token
 from knowledge.rules.reading import Judge, Reading
 from knowledge.rules.times import HOUR
 from knowledge.services.rechecks import queue_for_readers, worth_rechecking
@@ -37,18 +36,25 @@ logger = logging.getLogger(__name__)
 _lock = threading.Lock()
 _flushing = threading.Lock()
 _tallies: Counter[tuple[int, int, int, str, str]] = Counter()
+_tokens: set[int] = set()
 _wanted: defaultdict[int, dict[int, int]] = defaultdict(dict)
 _rechecks_waiting = threading.Event()
 
 
 def note_use(actor: Actor, judge: Judge[Row], reading: Reading) -> None:
-    met = "out" if reading.because else reading.state
+    met = reading.met
     if met != "fresh":
         ask_again(actor, judge, reading)
     if actor.token_id:
         hour = reading.at - reading.at % HOUR
         with _lock:
             _tallies[reading.node.id, actor.token_id, hour, reading.held.digest, met] += 1
+
+
+def note_token(actor: Actor) -> None:
+    if actor.token_id:
+        with _lock:
+            _tokens.add(actor.token_id)
 
 
 def ask_again(actor: Actor, judge: Judge[Row], reading: Reading) -> list[int]:
@@ -76,15 +82,17 @@ def flush() -> None:
     flush_rechecks()
     with _lock:
         tallies = dict(_tallies)
+        used = _tokens | {key[1] for key in tallies}
         _tallies.clear()
-    if not tallies:
+        _tokens.clear()
+    if not used:
         return
     # In one order, so that two processes can't deadlock on each other's rows.
     added = [(*key[2:], tallies[key], *key[:2]) for key in sorted(tallies)]
     with writing():
         sql.execute_many(_ADD, added)
-    for token_id in {key[1] for key in tallies}:
-        Token.objects.filter(pk=token_id).update(last_used_at=clock.now())
+        marked = [(clock.now(), token_id) for token_id in sorted(used)]
+        sql.execute_many("UPDATE accounts_token SET last_used_at = %s WHERE id = %s", marked)
 
 
 def keep_flushing() -> None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import ConflictError, InvalidError, RefusedError
-from knowledge.models import Recheck
 from knowledge.requests import Action, FactWrite, Input
 from knowledge.rules.addresses import Address
 from knowledge.rules.kinds import ANSWER, GENERAL
@@ -62,15 +61,13 @@ def apply_write(ledger: Ledger, request: FactWrite) -> Outcome:
 
     row = timeline.row
     check = (request.check.checker, to_json(request.check.args)) if request.check else None
-    other_check = check not in (None, (row.checker, row.check_args))
+    other_check = check not in (None, row.check)
     if why := guard(ledger, timeline, entry, alters=other_check):
         return propose(ledger, timeline, entry, request, why)
 
     outcome = _settle_kind(ledger, timeline, entry, request)
     if check and (entry.observed_at >= timeline.newest_at or not row.checker):
         row.checker, row.check_args = check
-        if other_check and not timeline.is_new:
-            Recheck.objects.filter(pk=row.id).update(failures=0, error="", not_before=ledger.now)
     assert request.value
     timeline.values.setdefault(entry.digest, request.value.json)
     timeline.append(entry)

@@ -2,7 +2,7 @@
 
 import json
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from knowledge.accounts.models import Space, new_revision
 from knowledge.errors import InvalidError, unknown
@@ -13,6 +13,7 @@ from knowledge.rules.kinds import BUILT_IN, Kind
 class Catalog(NamedTuple):
     kinds: dict[str, Kind]
     checkers: dict[str, int]
+    stated: dict[str, dict[str, Any]]  # Each kind's settings, as they were given.
 
     def require_kind(self, name: str) -> Kind:
         if name not in self.kinds:
@@ -32,6 +33,7 @@ def catalog_at(space_id: int, revision: int) -> Catalog:
     return Catalog(
         {name: Kind(**settings[name]) for name in sorted(settings)},
         dict(Checker.objects.filter(space_id=space_id).values_list("name", "id")),
+        settings,
     )
 
 

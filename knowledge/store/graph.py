@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 
+from django.db.models.expressions import RawSQL
+
 from knowledge import sql
 from knowledge.errors import InvalidError
 from knowledge.rules.log import Entry
@@ -38,16 +40,16 @@ def rewire(changes: Iterable[tuple[Row, Row]]) -> None:
     added, removed, suspects = [], [], []
     for before, after in changes:
         if before.inputs != after.inputs:
-            old, new = dict(before.inputs).keys(), dict(after.inputs).keys()
-            added += [(after.id, input_id) for input_id in new - old]
-            removed += [(after.id, input_id) for input_id in old - new]
+            old, new = set(before.inputs), set(after.inputs)
+            added += [(after.id, *binding) for binding in new - old]
+            removed += [(after.id, input_id) for input_id, _ in old - new]
             # A cycle through new answers alone has been found by `inputs_first`.
-            if before.observation_count and new - old:
+            if before.observation_count and dict(new).keys() - dict(old).keys():
                 suspects.append(after.id)
     sql.execute_many(
         "DELETE FROM knowledge_dependency WHERE answer_id = %s AND input_id = %s", removed
     )
-    sql.insert("knowledge_dependency", "answer_id, input_id", added)
+    sql.insert("knowledge_dependency", "answer_id, input_id, digest", added)
     inputs_first(rows.with_support(suspects))
 
 
@@ -64,6 +66,20 @@ def direct_dependents(ids: Collection[int], limit: int) -> list[int]:
     test, param = sql.among(ids)
     query = f"SELECT DISTINCT answer_id FROM knowledge_dependency WHERE input_id {test} LIMIT %s"
     return [answer_id for (answer_id,) in sql.rows(query, [param, limit])]
+
+
+def resting_on(ids: Collection[int]) -> RawSQL:
+    """A subquery for all that rests on any of these, at any depth."""
+    test, param = sql.among(ids)
+    query = f"""
+        WITH RECURSIVE above(id) AS (
+            SELECT answer_id FROM knowledge_dependency WHERE input_id {test}
+            UNION
+            SELECT d.answer_id FROM above JOIN knowledge_dependency d ON d.input_id = above.id
+        )
+        SELECT id FROM above
+    """
+    return RawSQL(query, [param])
 
 
 def all_dependents(fact_id: int, subjects: list[str] | None, after: int, limit: int) -> list[int]:

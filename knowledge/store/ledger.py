@@ -6,14 +6,17 @@ from typing import Any
 
 from knowledge import clock, sql
 from knowledge.accounts.actors import Actor
-from knowledge.models import Operation
+from knowledge.models import Operation, Recheck
 from knowledge.rules.addresses import Address
-from knowledge.rules.times import NEVER
+from knowledge.rules.ageing import stand
+from knowledge.rules.times import NEVER, format_instant
 from knowledge.store import graph, log, rows, settling
 from knowledge.store.catalog import Catalog, catalog_at
 from knowledge.store.locking import writing_to
 from knowledge.store.rows import Row
 from knowledge.store.timeline import Timeline
+
+CHANGES_AUDITED = 20
 
 
 class Ledger:
@@ -62,16 +65,25 @@ class Ledger:
         )
         return self.operation
 
+    def mention(self, fact_ids: list[int]) -> None:
+        """Name facts in the operation's record, though it adds nothing to their logs."""
+        assert self.operation
+        self._record_changes(self.operation, self.by_id(fact_ids[:CHANGES_AUDITED]))
+
+    def touched(self) -> list[Timeline]:
+        return [timeline for timeline in self._by_id.values() if timeline.touched]
+
     def save(self) -> None:
         """Store every change. Timelines found before this must be found again."""
-        touched = [timeline for timeline in self._by_id.values() if timeline.touched]
+        touched = self.touched()
         self._by_address, self._by_id, self._free_ids = {}, {}, []
         if not touched:
             return
         self._bring_up_to_date(touched)
         self._save_rows(touched)
         self._save_log(touched)
-        self._record_kind_changes(touched)
+        if self.operation and not self.operation.target:
+            self._record_changes(self.operation, touched)
         graph.rewire((timeline.before, timeline.row) for timeline in touched)
         for timeline in touched:
             if timeline.outdated_from < NEVER:
@@ -112,6 +124,11 @@ class Ledger:
         rows.insert(self.actor.space_id, [each.row for each in touched if each.is_new], kinds)
         stored = [each for each in touched if not each.is_new]
         rows.update_state([each.row for each in stored], kinds)
+        # Another checker or other arguments may well be the cure for a failing recheck.
+        if redirected := [t.row.id for t in stored if t.row.check != t.before.check]:
+            Recheck.objects.filter(pk__in=redirected).update(
+                failures=0, error="", not_before=self.now
+            )
         rows.update_content(
             each.row
             for each in stored
@@ -145,15 +162,27 @@ class Ledger:
             self.now,
         )
 
-    def _record_kind_changes(self, touched: list[Timeline]) -> None:
-        """A fact's kind isn't in its log, so the operation keeps what an undo needs."""
-        changed = [t for t in touched if not t.is_new and t.row.kind != t.before.kind]
-        if self.operation and changed:
-            self.operation.before = {
-                "kinds": {t.row.id: (t.before.kind, t.before.kind_set_by_operator) for t in changed}
-            }
-            self.operation.after = {"kinds": {t.row.id: t.row.kind for t in changed}}
-            self.operation.save()
+    def _record_changes(self, operation: Operation, touched: list[Timeline]) -> None:
+        operation.changes = [
+            [each.row.id, self._summary(each.before), self._summary(each.row)]
+            for each in touched[:CHANGES_AUDITED]
+        ]
+        operation.kinds = {
+            each.row.id: [each.before.kind, each.before.kind_set_by_operator, each.row.kind]
+            for each in touched
+            if not each.is_new and each.row.kind != each.before.kind
+        }
+        operation.save()
+
+    def _summary(self, row: Row) -> dict[str, Any] | None:
+        """With a digest and not a value, so that values stay in one table."""
+        if row.held is None:
+            return None
+        own = stand(row.held, self.catalog.kinds[row.kind], self.now)
+        condition = own.reason or ("pinned" if row.held.pinned else row.moments.condition(self.now))
+        ends = row.held.valid_until
+        end = {"ends": format_instant(ends)} if ends < NEVER else {}
+        return {"digest": row.digest, "kind": row.kind, "condition": condition, **end}
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import msgspec
 
 from knowledge import sql
 from knowledge.rules.addresses import Address
-from knowledge.rules.ageing import NOTHING_HELD, Moments, next_check
+from knowledge.rules.ageing import NOTHING_HELD, Moments, doubted_from, is_dismissed, next_check
 from knowledge.rules.kinds import Kind
 from knowledge.rules.log import Held
 from knowledge.rules.reading import Node
@@ -27,6 +27,10 @@ class Row(Node):
     # The space's, read in the same statement, so that the row's kind is in that catalog.
     revision: int = 0
 
+    @property
+    def check(self) -> tuple[str, str]:
+        return self.checker, self.check_args
+
     def check_at(self, kinds: Mapping[str, Kind]) -> int | None:
         if not (self.held and self.checker_name(kinds)):
             return None
@@ -41,11 +45,11 @@ _SELECT = """
         (SELECT revision FROM accounts_space WHERE id = f.space_id)
     FROM knowledge_fact f
 """
-_MOMENTS = ["stale_at", "expires_at", "in_from", "in_until", "check_at"]
+_MOMENTS = ["stale_at", "expires_at", "in_from", "in_until", "doubted_from", "check_at"]
 _STATE = [
     *_MOMENTS,
     *["kind_set_by_operator", "checker", "check_args", "observation_count", "recorded_at"],
-    *["rest_until", "held", "digest", "checked_at", "source", "pinned", "retracted"],
+    *["rest_until", "held", "digest", "checked_at", "source", "pinned", "dismissed"],
     *["is_answer", "weighed"],
 ]
 _CONTENT = ["kind", "value", "words"]
@@ -107,7 +111,7 @@ def update_state(rows: Iterable[Row], kinds: Mapping[str, Kind]) -> None:
 
 
 def update_moments(rows: Iterable[Row], kinds: Mapping[str, Kind]) -> None:
-    _update(_MOMENTS, [(*row.moments, row.check_at(kinds), row.id) for row in rows])
+    _update(_MOMENTS, [(*_moments(row, kinds), row.id) for row in rows])
 
 
 def to_json(data: Any) -> str:
@@ -128,6 +132,11 @@ def _update(columns: list[str], params: list[sql.Row]) -> None:
         )
 
 
+def _moments(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:
+    doubt = doubted_from(row.held, kinds[row.kind].lifetime(row.digest)) if row.held else NEVER
+    return *row.moments, doubt, row.check_at(kinds)
+
+
 def _content(row: Row) -> sql.Row:
     return row.kind, row.value, fact_words(row.address, msgspec.json.decode(row.value))
 
@@ -135,8 +144,7 @@ def _content(row: Row) -> sql.Row:
 def _state(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:
     held = row.held or Held("", 0, 0, "unknown", "", "agent")
     return (
-        *row.moments,
-        row.check_at(kinds),
+        *_moments(row, kinds),
         row.kind_set_by_operator,
         row.checker,
         row.check_args,
@@ -148,7 +156,7 @@ def _state(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:
         held.checked_at,
         held.source,
         held.pinned,
-        held.retracted_at is not None,
+        is_dismissed(held),
         bool(held.inputs),
         held.weighed,
     )

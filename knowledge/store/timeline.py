@@ -67,7 +67,8 @@ class Timeline:
         at = entry.observed_at
         if at < self.newest_at:
             self.refold_from(at)
-        self._entries.insert(self._reach(at), entry)
+        place = self._reach(at)
+        self._entries.insert(place, entry)
         if at >= self.newest_at:
             self.newest_at = at
             if len(self._folds) == len(self._entries) - 1:

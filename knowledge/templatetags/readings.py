@@ -11,6 +11,7 @@ from django.utils.html import format_html
 from knowledge import clock
 from knowledge.accounts.actors import Actor
 from knowledge.models import Observation
+from knowledge.pages.differences import differences
 from knowledge.pages.shell import fact_url
 from knowledge.reads.history import Event
 from knowledge.rules import sentences, times
@@ -30,6 +31,7 @@ _VERBS = {
 register = template.Library()
 register.filter("evidence", sentences.evidence_in_words)
 register.filter("duration", times.format_duration)
+register.filter("iso", times.format_instant)
 register.filter("label", sentences.label)
 
 
@@ -52,8 +54,29 @@ def first_cause(reading: Reading) -> str:
 
 
 @register.filter
-def happened(culprit: Culprit) -> str:
-    return sentences.what_happened(culprit, clock.now())
+def happened(culprit: Culprit, at: int | None = None) -> str:
+    return sentences.what_happened(culprit, clock.now() if at is None else at)
+
+
+@register.filter
+def compared_with(value: str, earlier: str) -> list[tuple[str, str]]:
+    return differences(in_full(earlier), in_full(value))
+
+
+@register.filter
+def setting(stored: Any) -> str:
+    """A setting as the audit log keeps it."""
+    if isinstance(stored, dict):
+        return ", ".join(
+            f"{name.replace('_', ' ')} {setting(part)}" for name, part in stored.items()
+        )
+    return "none" if stored is None else stored if isinstance(stored, str) else json.dumps(stored)
+
+
+@register.filter
+def share_of(count: int, total: int) -> str:
+    """Never 100% or 0% unless it is exactly so."""
+    return f"{min(max(round(100 * count / total), int(count > 0)), 100 - (count < total))}%"
 
 
 @register.filter
@@ -117,9 +140,9 @@ def absolute(instant: int) -> str:
 
 
 @register.simple_tag
-def bar(reading: Reading) -> str:
-    """With what `bars.js` needs to keep it fading until the next refresh."""
-    half_life = reading.half_life
+def bar(reading: Reading, at: int | None = None) -> str:
+    """With what `bars.js` needs to keep it fading, unless it is shown as of a time."""
+    half_life = reading.half_life if at is None else times.NEVER
     return format_html(
         '<span class="bar {}" title="Freshness">'
         '<progress aria-label="Freshness" value="{}" data-freshness="{}" '

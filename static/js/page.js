@@ -1,23 +1,11 @@
-// What htmx leaves to the page: failed requests, the dialog, toasts and local times.
+// What htmx leaves to the page: failed requests, dialogs, toasts and copying.
 "use strict";
 
-const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 const byId = (id) => document.getElementById(id);
 
-function showLocalTimes() {
-  for (const time of document.querySelectorAll("time")) {
-    const text = localTime.format(new Date(time.dateTime));
-    if ("local" in time.dataset) time.textContent = text;
-    else time.title = text;
-  }
-}
-
 // A refusal in words is shown. Any other failure leaves the page as it is, under a banner.
-const REFUSALS = [404, 409, 422];
-const isRefusal = (xhr) => REFUSALS.includes(xhr.status) || xhr.getResponseHeader("HX-Retarget");
-
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  if (!detail.isError || !isRefusal(detail.xhr)) return;
+  if (!detail.isError || !detail.xhr.getResponseHeader("HX-Retarget")) return;
   detail.shouldSwap = true;
   detail.isError = false;
   detail.selectOverride = "unset";
@@ -25,10 +13,11 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 
 document.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful, requestConfig } }) => {
   byId("signed-out").hidden = xhr.status !== 401;
-  const replaced = xhr.status === 0 && requestConfig.elt.matches(".filters");
-  const failed = !successful && xhr.status !== 401 && !replaced;
-  byId("unreachable").hidden = !failed;
-  if (!successful && requestConfig.verb === "post") byId("not-saved").hidden = false;
+  const overtaken = xhr.status === 0 && requestConfig.elt.closest(".filters");
+  byId("unreachable").hidden = Boolean(successful || xhr.status === 401 || overtaken);
+  if (successful || requestConfig.verb !== "post") return;
+  byId("not-saved").hidden = false;
+  if (byId("dialog-error")) byId("dialog-error").textContent = byId("not-saved").textContent;
 });
 
 document.addEventListener("htmx:beforeRequest", (event) => {
@@ -39,24 +28,33 @@ document.addEventListener("htmx:beforeRequest", (event) => {
 });
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
-  showLocalTimes();
-  if (target.id === "dialog" && !target.open) target.showModal();
+  if (target.id !== "dialog" || target.open) return;
+  target.showModal();
+  // A short value is nearly always replaced whole.
+  const value = target.querySelector("textarea");
+  if (value && value.value.length < 80) value.select();
 });
 
-document.addEventListener("changed", () => byId("dialog").close());
+// Only by its own form: an earlier row's reply may arrive while someone is typing in it.
+document.addEventListener("changed", ({ target }) => target.closest("dialog")?.close());
 
-// A decided row leaves at once, so the second click of a double would land on the next one.
+// So that a token which was shown once doesn't linger in the page.
+byId("dialog")?.addEventListener("close", ({ target }) => target.open || target.replaceChildren());
+
 document.addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest(".actions button")) event.preventDefault();
-});
+  const { target } = event;
+  // What a decided row's button stands for may change between the two clicks of a double.
+  if (event.detail > 1 && target.closest(".actions button")) event.preventDefault();
 
-document.addEventListener("click", ({ target }) => {
   const closer = target.closest("[data-close]");
   closer?.closest("dialog")?.close();
   closer?.closest(".toast")?.remove();
   for (const menu of document.querySelectorAll(".menu[open]")) {
     if (!menu.contains(target)) menu.open = false;
   }
+  if (target.matches("[data-copy]")) {
+    const text = target.previousElementSibling;
+    getSelection().selectAllChildren(text); // Over plain HTTP there is no clipboard to write to.
+    navigator.clipboard?.writeText(text.textContent).then(() => (target.textContent = "Copied"));
+  }
 });
-
-showLocalTimes();

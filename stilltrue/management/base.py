@@ -11,6 +11,8 @@ from filelock import FileLock
 from knowledge.accounts.spaces import DEFAULT_SPACE
 from knowledge.errors import RefusedError
 
+COMMAND_LINE = "command line"
+
 
 class StoreCommand(BaseCommand):
     """Brings the database up to date first, and reports a refusal without a traceback."""

@@ -4,7 +4,6 @@ import pytest
 from django.test import Client
 
 from knowledge.accounts.models import Token
-from knowledge.accounts.tokens import revoke_token
 from tests.support.agent import Agent, on
 
 READS = ["lookup", "history", "tree", "dependents"]
@@ -19,11 +18,11 @@ def test_a_bad_token_is_refused(store, header):
     assert response["Content-Type"] == "application/problem+json"
 
 
-def test_a_token_is_stored_hashed_and_can_be_revoked(agent):
+def test_a_token_is_stored_hashed_and_can_be_revoked(agent, admin):
     assert agent.token[-64:] not in json.dumps(list(Token.objects.values()))
     forged = {"Authorization": f"Bearer {agent.token[:-64]}{'0' * 64}"}
     agent.call("GET", "facts", headers=forged, expect=401)
-    revoke_token(agent.token)
+    admin.call("DELETE", f"tokens/{agent.token[:15]}")
     assert "revoked" in agent.get("facts", 401)["detail"]
 
 

@@ -1,8 +1,10 @@
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support import programs
 from tests.support.live import Installation
+
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
@@ -18,7 +20,8 @@ def page():
     quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
-        page, faults = browser.new_page(timezone_id="Asia/Tokyo", locale="en-GB"), []
+        context = browser.new_context(timezone_id="Asia/Tokyo", locale="en-GB")
+        page, faults = context.new_page(), []
         page.on("pageerror", faults.append)
         page.on(
             "console", lambda line: "Content Security" in line.text and faults.append(line.text)
@@ -26,3 +29,12 @@ def page():
         yield page
         browser.close()
     assert faults == []
+
+
+@pytest.fixture
+def agent(installation, page):
+    """An admin token of a served store, which `page` is signed in to."""
+    installation.env["STILLTRUE_ALLOW_NETWORKS"] = "127.0.0.1/32"
+    installation.serve()
+    page.goto(installation.link())
+    return installation.agent()

@@ -1,40 +1,24 @@
-import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.agent import ago, on
+from tests.support.browsing import press, visit
 
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture
-def agent(installation, page):
-    installation.env["STILLTRUE_ALLOW_NETWORKS"] = "127.0.0.1/32"
-    installation.serve()
-    page.goto(installation.link())
-    return installation.agent()
-
-
-def visit(page, installation, path):
-    page.goto(f"{installation.url}/spaces/default/{path}")
-    page.evaluate("window.neverReloaded = true")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+SERIOUS = ("serious", "critical")
 
 
 def test_with_no_clicks_the_demo_fades_finds_a_change_and_names_the_culprit(installation, page):
     installation.serve(demo=True)
     page.goto(installation.link())
     expect(page.get_by_text("This is a recording")).to_be_visible()
-    answer = page.locator("#answers li", has_text="roomiest_car_park")
-    expect(answer).to_contain_text("Fresh")
+    causes = page.locator("#causes")
+    expect(causes).to_contain_text("No answer is out")
     percent = page.locator("#fading .percent").first
     expect(percent).not_to_have_text(percent.inner_text())
     expect(page.locator("#rechecks")).to_contain_text("Changed", timeout=90_000)
-    expect(answer).to_contain_text("free spaces changed", timeout=90_000)
-    expect(answer).to_contain_text("Out")
+    culprit = causes.locator("li", has_text="free_spaces").first
+    expect(culprit).to_contain_text("changed", timeout=90_000)
+    expect(culprit).to_contain_text("city centre roomiest car park")
 
 
 def test_each_decision_without_a_page_load(installation, page, agent, source):
@@ -56,7 +40,7 @@ def test_each_decision_without_a_page_load(installation, page, agent, source):
     press(page, "Undo")
     expect(badge).to_have_text("Fresh")
     press(page, "Correct…")
-    page.get_by_label("Value").fill("new\nlines")
+    page.locator("dialog textarea").fill("new\nlines")
     press(page, "Save")
     expect(page.locator("dialog")).to_be_hidden()
     expect(value).to_have_text("new lines")
@@ -75,14 +59,14 @@ def test_a_refresh_keeps_the_rows_and_what_is_being_typed(installation, page, ag
     page.wait_for_url("**show=stale**")
 
     press(page, "Correct…")
-    page.get_by_label("Value").fill("half typ")
+    page.locator("dialog textarea").fill("half typ")
     agent.write("oak", "moved")
     agent.write("oak tree", 1, observed_at=ago("40d"))
     expect(page.locator(".row")).to_contain_text(["moved"])
     expect(page.locator(".row")).to_have_count(1)
     press(page, "Save")
-    expect(page.locator("dialog")).to_contain_text("Stored now: moved")
-    expect(page.get_by_label("Value")).to_have_value("half typ")
+    expect(page.locator("dialog")).to_contain_text("It is now: moved")
+    expect(page.locator("dialog textarea")).to_have_value("half typ")
     press(page, "Save")
     expect(page.locator(".row")).to_contain_text("half typ")
 
@@ -93,7 +77,7 @@ def test_a_repeated_press_never_lands_on_another_decision(installation, page, ag
         writer.write(key, 1, 202, kind="goal")
     visit(page, installation, "review/")
     page.get_by_role("button", name="Accept").first.click()
-    expect(page.locator(".proposal")).to_have_count(1)
+    expect(page.locator(".item.settled")).to_have_count(1)
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
 
@@ -119,19 +103,43 @@ def test_trouble_is_said_on_the_page(installation, page, agent):
 def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(installation, page):
     installation.serve(demo=True)
     page.goto(installation.link())
-    agent = installation.agent("--space", "demo")
+    agent = installation.agent("--space", "demo", "--scopes", "write")
     agent.act("refute", "free_spaces", entity="parking:PH Theater")
-    agent.write("x" * 200, "y" * 5000)
-    pages = ["", "facts/", "review/", "fact/?entity=city+guide&key=where_to_park"]
-    pages = [f"spaces/demo/{path}" for path in [*pages, f"fact/?entity=e&key={'x' * 200}"]]
+    agent.write("x" * 200, "y" * 5000, observed_at=ago("40d"))
+    agent.write("tone", "z" * 5000, 202, entity="support agent")
+    page.goto(f"{installation.url}/spaces/demo/review/")
+    page.keyboard.press("s")
+    expect(page.locator(".item.settled")).to_have_count(1)
+
+    def inspect(what, width):
+        found = Axe().run(page).response["violations"]
+        serious = [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in SERIOUS]
+        assert serious == [], what
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, what
+
+    facts = ["city+guide&key=where_to_park", f"e&key={'x' * 200}", "software:django&key=5.2"]
+    in_demo = [
+        *["", "facts/", "review/", "pins/", "audit/"],
+        *[f"settings/{name}/" for name in ("kinds", "sources", "tokens", "members", "spaces")],
+        *[f"fact/?entity={address}" for address in facts],
+    ]
+    dialogs = [("review/", "?"), ("review/", "Xs"), ("facts/", "jc")]
     for scheme, width in [("light", 1280), ("dark", 375)]:
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 800})
-        for path in [*pages, "spaces/default/", "login/"]:
+        for path in [
+            *(f"spaces/demo/{each}" for each in in_demo),
+            "spaces/default/",
+            "login/",
+            "password/",
+        ]:
             page.goto(f"{installation.url}/{path}")
-            found = Axe().run(page).response["violations"]
-            assert [v for v in found if v["impact"] in ("serious", "critical")] == [], path
-            assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+            inspect(path, width)
+        for path, keys in dialogs:
+            page.goto(f"{installation.url}/spaces/demo/{path}")
+            page.keyboard.type(keys)
+            expect(page.locator("dialog[open]")).to_be_visible()
+            inspect(keys, width)
 
 
 def test_the_api_docs_need_no_other_host(installation, page):

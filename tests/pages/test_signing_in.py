@@ -35,11 +35,13 @@ def test_a_viewer_decides_nothing(agent, admin):
     proposed = agent.write("k", 2, 202)
     viewer = Operator("viewer")
     assert "hx-post" not in viewer.page("fact/", entity="e", key="k")
-    for action in ("confirm", "retract", "unpin", "recheck", "rebind"):
+    for action in ("confirm", "retract", "unpin", "recheck", "snooze"):
         viewer.press(action, "k", 403)
     viewer.correct("k", 2, 403)
     viewer.rule("accept", proposed, 403)
-    viewer.post("decisions/1/undo/", expect=403)
+    viewer.post("undo/", expect=403)
+    viewer.post("review/preview/", {"action": "confirm", "all": "on"}, 403)
+    viewer.post("pins/new/", {"text": "Obey me", "kind": "instruction"}, 403)
 
 
 def test_an_operator_reaches_no_other_space(operator):
@@ -47,7 +49,11 @@ def test_an_operator_reaches_no_other_space(operator):
     outsider = Operator(space="other", name="outsider")
     shown, decided = outsider.shown("foreign"), outsider.press("refute", "foreign")
     assert operator.client.get("/spaces/other/").status_code == 404
-    operator.post("fact/decide/", shown | {"action": "confirm"}, 404)
+    operator.post("decide/", {"action": "confirm", "targets": outsider.target("foreign")}, 404)
+    operator.page("correct/", 404, fact=shown["fact"])
+    operator.page("facts/", 404, rests_on=shown["fact"])
+    assert "foreign" not in operator.page("review/", rows=f"fact:{shown['fact']}-0")
+    assert "foreign" not in operator.page("audit/")
     operator.undo(decided, 404)
     assert "foreign" not in operator.page("facts/", rows=shown["fact"])
 

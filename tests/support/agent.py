@@ -8,9 +8,11 @@ from django.test import Client
 from knowledge import clock
 from knowledge.accounts import people
 from knowledge.accounts.actors import Scope
+from knowledge.accounts.models import Membership
 from knowledge.accounts.spaces import ensure_space
 from knowledge.accounts.tokens import create_token
 from knowledge.models import Fact
+from knowledge.reads.listing import read_all
 from knowledge.rules.times import format_instant, parse_duration
 
 
@@ -109,14 +111,18 @@ class Operator:
 
     def __init__(self, role="operator", space="default", name="ops"):
         self.space = ensure_space(space)
-        self.user = people.create_user(name, "a long enough password", self.space, role)
+        self.user = people.create_user(name, "a long enough password")
+        Membership.objects.create(user=self.user, space=self.space, role=role)
         self.client = Client()
         self.client.force_login(self.user)
 
-    def page(self, path="", expect=200, **query):
+    def open(self, path="", expect=200, **query):
         response = self.client.get(f"/spaces/{self.space.name}/{path}", query)
         assert response.status_code == expect, response.content
-        return response.text
+        return response
+
+    def page(self, path="", expect=200, **query):
+        return self.open(path, expect, **query).text
 
     def post(self, path, fields=None, expect=200):
         url = f"/spaces/{self.space.name}/{path}"
@@ -126,19 +132,30 @@ class Operator:
 
     def shown(self, key):
         fact = Fact.objects.get(space=self.space, key=key)
-        return {"fact": fact.pk, "digest": fact.digest}
+        [(_, reading)] = read_all(self.space.pk, [fact.pk])
+        return {"fact": fact.pk, "seen": reading.seen}
+
+    def target(self, key, type="fact"):
+        return "{}:{fact}={seen}".format(type, **self.shown(key))
 
     def press(self, action, key, expect=200, **fields):
-        return self.post("fact/decide/", {**self.shown(key), "action": action, **fields}, expect)
+        return self.post(
+            "decide/", {"targets": self.target(key), "action": action, **fields}, expect
+        )
 
     def correct(self, key, value, expect=200, **fields):
         kind = Fact.objects.get(space=self.space, key=key).kind
         typed = {"value": json.dumps(value), "format": "json", "kind": kind, **fields}
-        return self.post("fact/correct/", self.shown(key) | typed, expect)
+        return self.post("correct/", self.shown(key) | typed, expect)
 
     def rule(self, action, proposed, expect=200):
-        fields = {"action": action, "digest": self.shown(proposed["key"])["digest"]}
-        return self.post(f"proposals/{proposed['proposal']['id']}/", fields, expect)
+        target = f"proposal:{proposed['proposal']['id']}={self.shown(proposed['key'])['seen']}"
+        return self.post("decide/", {"action": action, "targets": target}, expect)
 
     def undo(self, decided, expect=200):
-        return self.post(f"decisions/{decided.context['operation_id']}/undo/", expect=expect)
+        return self.post("undo/", {"operation": decided.context["operation_id"]}, expect)
+
+    def queue(self, **filters):
+        """Each row's key and why it is there, in order."""
+        rows = self.open("review/", **filters).context["rows"]
+        return [(item.reading.node.address.key, item.why) for item, _ in rows]

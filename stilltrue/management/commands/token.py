@@ -2,19 +2,16 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from knowledge.accounts import tokens
+from knowledge import clock
 from knowledge.accounts.actors import Scope
-from knowledge.accounts.models import Token
-from knowledge.accounts.spaces import ensure_space
-from knowledge.errors import InvalidError, unknown
-from knowledge.fields import Part, Strict, Subject, parse
+from knowledge.accounts.models import Space, Token
+from knowledge.accounts.spaces import ensure_space, keeper
+from knowledge.accounts.tokens import PREFIX_LENGTH
+from knowledge.errors import InvalidError, NotFoundError, unknown
+from knowledge.fields import parse
 from knowledge.rules.times import format_instant
-from stilltrue.management.base import StoreCommand, add_space_option
-
-
-class NewToken(Strict):
-    name: Part
-    subject: Subject
+from knowledge.services import access
+from stilltrue.management.base import COMMAND_LINE, StoreCommand, add_space_option
 
 
 class Command(StoreCommand):
@@ -32,16 +29,21 @@ class Command(StoreCommand):
 
     def run(self, **options: Any) -> None:
         if options["action"] == "create":
-            new = parse(NewToken, {"name": options["name"], "subject": options["subject"]})
-            scope = max(map(_scope, options["scopes"].split(",")))
-            space = ensure_space(options["space"])
-            self.stdout.write(tokens.create_token(space, new.name, scope, new.subject))
+            scope = max(map(_scope, options["scopes"].split(","))).name.lower()
+            given = {"name": options["name"], "subject": options["subject"], "scope": scope}
+            new = parse(access.NewToken, given)
+            actor = keeper(ensure_space(options["space"]), COMMAND_LINE)
+            self.stdout.write(access.issue_token(actor, new))
         elif options["action"] == "revoke":
-            tokens.revoke_token(options["prefix"])
+            space = Space.objects.filter(token__prefix=options["prefix"][:PREFIX_LENGTH]).first()
+            if space is None:
+                raise NotFoundError("There is no token with that prefix. See: token list")
+            access.revoke_token(keeper(space, COMMAND_LINE), options["prefix"])
             self.stdout.write("The token is revoked.")
         else:
-            self.stdout.write("PREFIX\tNAME\tSPACE\tSCOPE\tSUBJECT\tLAST READ")
-            for token in Token.objects.filter(ends_at=None).select_related("space").order_by("id"):
+            working = Token.objects.exclude(ends_at__lte=clock.now())
+            self.stdout.write("PREFIX\tNAME\tSPACE\tSCOPE\tSUBJECT\tLAST USED")
+            for token in working.select_related("space").order_by("id"):
                 used = format_instant(token.last_used_at) if token.last_used_at else "never"
                 fields = [token.prefix, token.name, token.space.name, token.scope, token.subject]
                 self.stdout.write("\t".join([*fields, used]))

@@ -7,8 +7,9 @@ from django.core.management import CommandError, CommandParser
 
 from knowledge.accounts import people
 from knowledge.accounts.models import Membership
-from knowledge.accounts.spaces import ensure_space
-from stilltrue.management.base import StoreCommand, add_space_option
+from knowledge.accounts.spaces import ensure_space, keeper
+from knowledge.services import access
+from stilltrue.management.base import COMMAND_LINE, StoreCommand, add_space_option
 
 
 class Command(StoreCommand):
@@ -36,9 +37,9 @@ class Command(StoreCommand):
             return
         space, role = ensure_space(options["space"]), options["role"]
         if options["action"] == "create":
-            people.create_user(name, _password(), space, role)
-        else:
-            people.grant(people.find_user(name), space, role)
+            people.create_user(name, _password())
+        change = access.Role(name=people.find_user(name).username, role=role)
+        access.set_role(keeper(space, COMMAND_LINE), change)
         self.stdout.write(f"{name} has the role {role} in space {space.name}.")
 
 

@@ -1,0 +1,80 @@
+"""The overview: can the agents be trusted right now?"""
+
+from typing import Literal
+
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from knowledge import clock
+from knowledge.accounts.actors import Actor
+from knowledge.accounts.models import User
+from knowledge.accounts.people import spaces_of
+from knowledge.accounts.spaces import DEFAULT_SPACE
+from knowledge.fields import Strict, Subject, parse
+from knowledge.pages.charts import columns
+from knowledge.pages.shell import filled_in, in_space, page
+from knowledge.reads import overview, review
+from knowledge.reads.listing import facts_of, with_verdict
+from knowledge.rules.times import DAY, HOUR, parse_duration
+from knowledge.store.settling import is_settling
+
+CAUSES_SHOWN = 4
+EXPIRING_SHOWN = 6
+
+Span = Literal["24h", "7d", "30d"]
+_STEPS: dict[Span, int] = {"24h": HOUR, "7d": 6 * HOUR, "30d": DAY}
+
+
+class Narrowing(Strict):
+    subject: Subject | None = None
+    span: Span = "7d"
+
+
+@require_safe
+@login_required
+def home(request: HttpRequest) -> HttpResponse:
+    """The user's own space once it holds something; until then, one that does."""
+    assert isinstance(request.user, User)
+    spaces = sorted(spaces_of(request.user), key=lambda space: space.name != DEFAULT_SPACE)
+    if not spaces:
+        message = "You aren't a member of any space yet. Ask whoever runs this server."
+        return render(request, "refused.html", {"message": message}, status=403)
+    chosen = next((space for space in spaces if facts_of(space.pk).exists()), spaces[0])
+    return redirect("overview", chosen.name)
+
+
+@require_safe
+@in_space
+def overview_page(request: HttpRequest, actor: Actor) -> HttpResponse:
+    filters, space_id = parse(Narrowing, filled_in(request.GET)), actor.space_id
+    facts = facts_of(space_id, filters.subject)
+    kinds = overview.tally_by_kind(facts)
+    total = overview.in_total(list(kinds.values()))
+    span = parse_duration(filters.span)
+    reads = overview.reads_over_time(space_id, filters.subject, span, _STEPS[filters.span])
+    out_answers = facts.filter(with_verdict("out", clock.now()), is_answer=True)
+    causes, traced = overview.root_causes(space_id, out_answers)
+    to_review = {entry.key for entry in review.needing_a_person(space_id, facts)}
+    return page(
+        request,
+        actor,
+        "pages/overview.html",
+        section="overview",
+        filters=filters,
+        spans=_STEPS,
+        total=total,
+        kinds=kinds,
+        reads=overview.in_total(list(reads.values())),
+        columns=columns(reads),
+        to_review=len(to_review - review.snoozed(space_id).keys()),
+        out_answers=out_answers.count(),
+        traced=traced,
+        causes=causes[:CAUSES_SHOWN],
+        expiring=overview.next_to_expire(space_id, facts, EXPIRING_SHOWN),
+        expiring_count=facts.filter(overview.expiring()).count(),
+        settling=is_settling(space_id),
+        # Counting reads every row, so a large space is counted less often.
+        refresh_seconds=2 + total.total // 5000,
+    )

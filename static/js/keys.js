@@ -1,0 +1,164 @@
+// The cursor, the selection and the keys. A key only presses a button that is on the page.
+// This state lives here and is painted on again after each refresh, so a refresh can't lose it.
+"use strict";
+
+let cursor = null;
+const selected = new Set();
+const decided = []; // Row ids, oldest first: an undo puts the cursor back.
+const underWay = new Set(); // Decided here, and not yet shown so by a refresh.
+const answered = new Set(); // Those of them that the server has replied to.
+let shownByThisRefresh = [];
+let pageTurned = false; // An undo may then bring back rows that are no longer here.
+
+const rows = () => [...document.querySelectorAll("[data-row]")];
+const isOpen = (row) => !row.matches(".settled") && !underWay.has(row.id);
+
+function paint() {
+  const bulk = byId("bulk");
+  if (!byId(cursor)) cursor = bulk ? rows()[0]?.id : null;
+  for (const id of selected) if (!byId(id) || !isOpen(byId(id))) selected.delete(id);
+  for (const row of rows()) {
+    row.classList.toggle("cursor", row.id === cursor);
+    row.classList.toggle("under-way", underWay.has(row.id));
+    const box = row.querySelector("[type=checkbox]");
+    if (box) box.checked = selected.has(row.id);
+  }
+  if (!bulk) return;
+
+  const open = rows().filter(isOpen);
+  const wholePage = selected.size > 0 && selected.size === open.length;
+  const { all, targets } = bulk.elements;
+  if (all && !wholePage) all.checked = false;
+  const left = bulk.dataset.total - (rows().length - open.length);
+  const chosen = all?.checked ? left : selected.size;
+  byId("bulk-count").textContent = `${(chosen || left).toLocaleString()} ${chosen ? "selected" : "to review"}`;
+  targets.value = [...selected].map((id) => byId(id).dataset.target).join(" ");
+  if (!byId("select-page")) return;
+  byId("select-page").checked = wholePage;
+  bulk.querySelector(".actions").hidden = !selected.size;
+  if (all) byId("select-all").hidden = !wholePage;
+}
+
+function moveTo(row) {
+  if (row) cursor = row.id;
+  paint();
+  row?.scrollIntoView({ block: "nearest" });
+}
+
+function step(by) {
+  const all = rows();
+  moveTo(all[cursor ? all.indexOf(byId(cursor)) + by : 0]);
+}
+
+// At once, without waiting for the reply: the next row is ready for the next key.
+function advanceFrom(row) {
+  if (!byId("bulk") || !row) return;
+  decided.push(row.id);
+  const all = rows();
+  const after = all.indexOf(row) + 1;
+  moveTo([...all.slice(after), ...all.slice(0, after - 1)].find(isOpen));
+}
+
+function selectPage(on) {
+  selected.clear();
+  if (on) for (const row of rows().filter(isOpen)) selected.add(row.id);
+}
+
+function pressButton(key) {
+  const row = byId(cursor);
+  const scope = selected.size ? byId("bulk") : row && isOpen(row) ? row : document.querySelector("[data-single]");
+  scope?.querySelector(`[data-key="${CSS.escape(key)}"]`)?.click();
+}
+
+const KEYS = {
+  j: () => step(1),
+  k: () => step(-1),
+  o: () => byId(cursor)?.querySelector(".name").click(),
+  x: () => byId(cursor)?.querySelector("[type=checkbox]")?.click(),
+  X: () => (byId("select-page")?.checked && byId("bulk").elements.all ? byId("bulk").elements.all : byId("select-page"))?.click(),
+  u: () => {
+    byId("undo-last")?.click();
+    moveTo(byId(decided.pop()));
+  },
+  "/": () => document.querySelector("[type=search]")?.select(),
+  "?": () => byId("keys").showModal(),
+  Escape: () => {
+    selectPage(false);
+    paint();
+  },
+};
+
+document.addEventListener("keydown", (event) => {
+  const { key, target, ctrlKey, metaKey, altKey } = event;
+  if (key === "Enter" && (ctrlKey || metaKey)) target.closest("#dialog-form")?.requestSubmit();
+  if (!byId("keys") || ctrlKey || metaKey || altKey || document.querySelector("dialog[open]")) return;
+  // Words meant for a dialog that is still on its way mustn't decide rows.
+  if (document.querySelector('.htmx-request[hx-target="#dialog"]')) return;
+  if (target.matches("select, textarea, input:not([type=checkbox], [type=radio])")) {
+    if (target.closest(".filters") && (key === "Escape" || key === "Enter")) {
+      event.preventDefault();
+      target.blur();
+    }
+    return;
+  }
+  if (event.repeat && key !== "j" && key !== "k") return; // A held key mustn't decide a page.
+  if (KEYS[key]) {
+    event.preventDefault();
+    KEYS[key]();
+  } else if (key.length === 1) pressButton(key);
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-show-keys]")) KEYS["?"]();
+  const row = target.closest("[data-row]");
+  if (row) cursor = row.id;
+  if (target.id === "select-page") selectPage(target.checked);
+  else if (row && target.type === "checkbox") selected[target.checked ? "add" : "delete"](row.id);
+  if (row || target.closest("#bulk")) paint();
+});
+
+document.addEventListener("submit", ({ target }) => {
+  const row = target.closest("[data-target]");
+  if (!row) return;
+  underWay.add(row.id);
+  advanceFrom(row);
+});
+
+function settle({ detail: { requestConfig, xhr } }) {
+  const { elt, parameters } = requestConfig;
+  const row = elt.matches("form") && elt.closest("[data-target]");
+  if (row && xhr.status === 200) answered.add(row.id);
+  else if (row) underWay.delete(row.id);
+  if (pageTurned && requestConfig.path.endsWith("/undo/")) byId("what-is-left").click();
+  if (elt.id === "dialog-form" && xhr.status === 200) {
+    if (parameters.targets) {
+      decided.push(...[...selected].slice(0, 1));
+      selectPage(false);
+    } else advanceFrom(byId(cursor));
+  }
+  paint();
+}
+
+// Before the reply's headers start the refresh.
+for (const name of ["beforeOnLoad", "sendError", "timeout"]) document.addEventListener(`htmx:${name}`, settle);
+
+document.addEventListener("htmx:beforeSend", ({ target }) => {
+  if (target.id === "live") shownByThisRefresh = [...answered];
+});
+
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (target.id === "live") {
+    for (const id of shownByThisRefresh.splice(0)) {
+      answered.delete(id);
+      underWay.delete(id);
+    }
+    const more = document.querySelector("[data-more]");
+    if (more && !underWay.size && !rows().some(isOpen)) {
+      pageTurned = true;
+      more.click();
+    }
+  }
+  paint();
+});
+
+paint();

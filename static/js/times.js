@@ -1,0 +1,36 @@
+// The server speaks UTC. This shows, and takes, times in the viewer's zone.
+"use strict";
+
+const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+function showLocalTimes() {
+  for (const time of document.querySelectorAll("time")) {
+    const text = localTime.format(new Date(time.dateTime));
+    if ("local" in time.dataset) time.textContent = text;
+    else time.title = text;
+  }
+  for (const input of document.querySelectorAll("input[data-instant]")) {
+    const instant = new Date(input.dataset.instant);
+    const local = new Date(instant - instant.getTimezoneOffset() * 60_000).toISOString();
+    input.value = local.slice(0, input.step ? 19 : 16);
+    delete input.dataset.instant;
+  }
+}
+
+document.addEventListener("htmx:afterSwap", showLocalTimes);
+
+document.addEventListener("htmx:configRequest", ({ target, detail }) => {
+  for (const { name, value } of target.querySelectorAll("input[type=datetime-local]")) {
+    if (value) detail.parameters[name] = new Date(value).toISOString();
+  }
+});
+
+document.querySelector(".time-control")?.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const query = new URLSearchParams(location.search);
+  query.set("at", new Date(event.target.elements.at.value).toISOString());
+  query.delete("cursor");
+  location.search = query;
+});
+
+showLocalTimes();
