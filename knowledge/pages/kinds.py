@@ -41,7 +41,7 @@ class SourceForm(Strict):
 @require_safe
 @in_space
 def kinds_page(request: HttpRequest, actor: Actor) -> HttpResponse:
-    counts = dict(facts_of(actor.space_id).values_list("kind").annotate(Count("*")))
+    counts = dict(facts_of(actor.space_id).values_list("kind").annotate(facts=Count("*")))
     kinds = current_catalog(actor.space_id).kinds
     rows = [(name, kind, counts.get(name, 0)) for name, kind in kinds.items()]
     return page(

@@ -4,10 +4,11 @@
 
 let cursor = null;
 const selected = new Set();
-const decided = []; // Row ids, oldest first: an undo puts the cursor back.
 const underWay = new Set(); // Decided here, and not yet shown so by a refresh.
-const answered = new Set(); // Those of them that the server has replied to.
+const answered = new Map(); // Those of them that the server has replied to, and when.
 let shownByThisRefresh = [];
+const UNDO = "undo"; // Stands among the answered rows for an undo, which has no row.
+let undosUnderWay = 0;
 let pageTurned = false; // An undo may then bring back rows that are no longer here.
 
 const rows = () => [...document.querySelectorAll("[data-row]")];
@@ -53,7 +54,6 @@ function step(by) {
 // At once, without waiting for the reply: the next row is ready for the next key.
 function advanceFrom(row) {
   if (!byId("bulk") || !row) return;
-  decided.push(row.id);
   const all = rows();
   const after = all.indexOf(row) + 1;
   moveTo([...all.slice(after), ...all.slice(0, after - 1)].find(isOpen));
@@ -65,6 +65,7 @@ function selectPage(on) {
 }
 
 function pressButton(key) {
+  if (undosUnderWay || answered.has(UNDO)) return; // The cursor is about to move.
   const row = byId(cursor);
   const scope = selected.size ? byId("bulk") : row && isOpen(row) ? row : document.querySelector("[data-single]");
   scope?.querySelector(`[data-key="${CSS.escape(key)}"]`)?.click();
@@ -76,10 +77,7 @@ const KEYS = {
   o: () => byId(cursor)?.querySelector(".name").click(),
   x: () => byId(cursor)?.querySelector("[type=checkbox]")?.click(),
   X: () => (byId("select-page")?.checked && byId("bulk").elements.all ? byId("bulk").elements.all : byId("select-page"))?.click(),
-  u: () => {
-    byId("undo-last")?.click();
-    moveTo(byId(decided.pop()));
-  },
+  u: () => byId("undo-last")?.click(),
   "/": () => document.querySelector("[type=search]")?.select(),
   "?": () => byId("keys").showModal(),
   Escape: () => {
@@ -127,14 +125,16 @@ document.addEventListener("submit", ({ target }) => {
 function settle({ detail: { requestConfig, xhr } }) {
   const { elt, parameters } = requestConfig;
   const row = elt.matches("form") && elt.closest("[data-target]");
-  if (row && xhr.status === 200) answered.add(row.id);
+  if (row && xhr.status === 200) answered.set(row.id, performance.now());
   else if (row) underWay.delete(row.id);
-  if (pageTurned && requestConfig.path.endsWith("/undo/")) byId("what-is-left").click();
+  if (requestConfig.path.endsWith("/undo/")) {
+    undosUnderWay -= 1;
+    if (pageTurned) byId("what-is-left").click();
+    else if (xhr.status === 200) answered.set(UNDO, performance.now());
+  }
   if (elt.id === "dialog-form" && xhr.status === 200) {
-    if (parameters.targets) {
-      decided.push(...[...selected].slice(0, 1));
-      selectPage(false);
-    } else advanceFrom(byId(cursor));
+    if (parameters.targets) selectPage(false);
+    else advanceFrom(byId(cursor));
   }
   paint();
 }
@@ -146,12 +146,23 @@ document.addEventListener("htmx:beforeSend", ({ target }) => {
   if (target.id === "live") shownByThisRefresh = [...answered];
 });
 
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (detail.path.endsWith("/undo/")) undosUnderWay += 1;
+});
+
+let closedBefore = [];
+document.addEventListener("htmx:beforeSwap", () => (closedBefore = rows().filter((row) => !isOpen(row))));
+
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target.id === "live") {
-    for (const id of shownByThisRefresh.splice(0)) {
+    const shown = shownByThisRefresh.splice(0);
+    for (const [id, when] of shown) {
+      if (answered.get(id) !== when) continue;
       answered.delete(id);
       underWay.delete(id);
     }
+    const reopened = closedBefore.find((row) => row.isConnected && isOpen(row));
+    if (reopened && shown.some(([id]) => id === UNDO)) moveTo(reopened);
     const more = document.querySelector("[data-more]");
     if (more && !underWay.size && !rows().some(isOpen)) {
       pageTurned = true;

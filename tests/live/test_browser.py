@@ -42,7 +42,7 @@ def test_each_decision_without_a_page_load(installation, page, agent, source):
     press(page, "Correct…")
     page.locator("dialog textarea").fill("new\nlines")
     press(page, "Save")
-    expect(page.locator("dialog")).to_be_hidden()
+    expect(page.locator("#dialog")).to_be_hidden()
     expect(value).to_have_text("new lines")
     assert agent.read("k")["value"] == "new\nlines"
     press(page, "Recheck")
@@ -65,7 +65,7 @@ def test_a_refresh_keeps_the_rows_and_what_is_being_typed(installation, page, ag
     expect(page.locator(".row")).to_contain_text(["moved"])
     expect(page.locator(".row")).to_have_count(1)
     press(page, "Save")
-    expect(page.locator("dialog")).to_contain_text("It is now: moved")
+    expect(page.locator("#dialog")).to_contain_text("It is now: moved")
     expect(page.locator("dialog textarea")).to_have_value("half typ")
     press(page, "Save")
     expect(page.locator(".row")).to_contain_text("half typ")
@@ -133,7 +133,7 @@ def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(installa
             "login/",
             "password/",
         ]:
-            page.goto(f"{installation.url}/{path}")
+            assert page.goto(f"{installation.url}/{path}").ok, path
             inspect(path, width)
         for path, keys in dialogs:
             page.goto(f"{installation.url}/spaces/demo/{path}")

@@ -127,3 +127,20 @@ def test_settings_are_for_admins(operator, path):
     operator.post(f"settings/{path}/", expect=403)
     operator.page("settings/tokens/", 403)
     operator.page("settings/members/", 403)
+
+
+@pytest.mark.parametrize(
+    ("path", "words"),
+    [
+        ("settings/kinds/", "shipping.rate"),
+        ("settings/kind/", "Add a kind"),
+        ("settings/source/", "Rate a source"),
+        ("settings/tokens/new/", "Create a token"),
+        ("settings/members/", "boss"),
+        ("settings/member/", "Add a member"),
+        ("settings/spaces/", "you are here"),
+        ("settings/spaces/new/", "Create a space"),
+    ],
+)
+def test_each_tab_and_form_opens(boss, path, words):
+    assert words in boss.page(path)
