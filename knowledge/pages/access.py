@@ -1,6 +1,5 @@
 """Settings: tokens, members and spaces."""
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
@@ -10,7 +9,7 @@ from knowledge import clock
 from knowledge.accounts.actors import Actor
 from knowledge.accounts.models import Membership
 from knowledge.fields import Name, Note, Part, Strict, Subject, parse
-from knowledge.pages.shell import dialog, done, filled_in, in_space, page
+from knowledge.pages.shell import dialog, done, filled_in, in_space, origin, page
 from knowledge.reads.listing import Paging
 from knowledge.services import access
 
@@ -46,7 +45,7 @@ def new_token(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method == "GET":
         return dialog(request, actor, "token")
     secret = access.issue_token(actor, parse(access.NewToken, filled_in(request.POST)))
-    response = dialog(request, actor, "token_issued", token=secret, origin=_origin(request))
+    response = dialog(request, actor, "token_issued", token=secret, origin=origin(request))
     return trigger_client_event(response, "outdated")
 
 
@@ -78,7 +77,7 @@ def edit_member(request: HttpRequest, actor: Actor) -> HttpResponse:
         return dialog(request, actor, "member", given=request.GET)
     change = parse(access.Role, filled_in(request.POST))
     if secret := access.set_role(actor, change):
-        link = _origin(request) + reverse("link", args=[secret])
+        link = origin(request) + reverse("link", args=[secret])
         response = dialog(request, actor, "invited", name=change.name, link=link)
         return trigger_client_event(response, "outdated")
     return done(request, actor, f"Saved: {change.name}, an existing account")
@@ -98,7 +97,3 @@ def new_space(request: HttpRequest, actor: Actor) -> HttpResponse:
         return dialog(request, actor, "space")
     space = access.create_space(actor, parse(NewSpace, filled_in(request.POST)).name)
     return HttpResponseClientRedirect(reverse("overview", args=[space.name]))
-
-
-def _origin(request: HttpRequest) -> str:
-    return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")

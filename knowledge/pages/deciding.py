@@ -91,7 +91,7 @@ def correct(request: HttpRequest, actor: Actor) -> HttpResponse:
 @in_space
 def undo(request: HttpRequest, actor: Actor) -> HttpResponse:
     undone = decisions.undo(actor, parse(Undoing, filled_in(request.POST)).operation)
-    return done(request, actor, f"Undone. {_describe(undone)}")
+    return done(request, actor, f"Undone: “{_describe(undone)}” no longer applies")
 
 
 def report(request: HttpRequest, actor: Actor, operation: Operation) -> HttpResponse:

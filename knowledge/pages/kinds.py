@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from knowledge.accounts.actors import Actor
 from knowledge.errors import ConflictError, InvalidError
-from knowledge.fields import Name, Note, Part, Strict, parse
+from knowledge.fields import Digest, Name, Note, Part, Strict, parse
 from knowledge.models import Source
 from knowledge.pages.shell import dialog, done, filled_in, in_space, page
 from knowledge.reads.listing import facts_of
@@ -28,6 +28,7 @@ SOURCES_SHOWN = 200
 class KindForm(Strict):
     name: Name
     reason: Note = ""
+    seen: Digest | None = None
     is_new: bool = False
     previewed: str = ""  # The settings that the preview on screen is of.
 
@@ -60,7 +61,14 @@ def edit_kind(request: HttpRequest, actor: Actor) -> HttpResponse:
         stated = catalog.stated.get(name, {})
         absent = to_json(stated.get("absent_values", [None]))
         context = {"stated": stated, "absent_values": absent, "checkers": catalog.checkers}
-        return dialog(request, actor, "kind", name=name if stated else "", **context)
+        return dialog(
+            request,
+            actor,
+            "kind",
+            name=name if stated else "",
+            seen=Value.of(stated).digest,
+            **context,
+        )
 
     fields = filled_in(request.POST)
     form = parse(
@@ -75,7 +83,7 @@ def edit_kind(request: HttpRequest, actor: Actor) -> HttpResponse:
         return render(
             request, "parts/kind_preview.html", {"effects": effects, "previewed": identity}
         )
-    policy.put_kind(actor, form.name, settings, form.reason)
+    policy.put_kind(actor, form.name, settings, form.reason, form.seen)
     return done(request, actor, f"Saved: {form.name}")
 
 

@@ -14,7 +14,7 @@ from knowledge.accounts.people import spaces_of
 from knowledge.accounts.spaces import DEFAULT_SPACE
 from knowledge.fields import Strict, Subject, parse
 from knowledge.pages.charts import columns
-from knowledge.pages.shell import filled_in, in_space, page
+from knowledge.pages.shell import filled_in, in_space, origin, page
 from knowledge.reads import overview, review
 from knowledge.reads.listing import facts_of, with_verdict
 from knowledge.rules.times import DAY, HOUR, parse_duration
@@ -64,6 +64,7 @@ def overview_page(request: HttpRequest, actor: Actor) -> HttpResponse:
         section="overview",
         filters=filters,
         spans=_STEPS,
+        origin=origin(request),
         total=total,
         kinds=kinds,
         reads=overview.in_total(list(reads.values())),

@@ -29,9 +29,8 @@ class Ending(Shown):
 @require_safe
 @in_space
 def pins_page(request: HttpRequest, actor: Actor) -> HttpResponse:
-    chosen = filled_in(request.GET)
-    chosen.pop("rows", None)
-    filters, kept = parse(Filters, {"limit": ROWS_A_PAGE, **chosen}), kept_ids(request, actor)
+    filters = parse(Filters, {"limit": ROWS_A_PAGE, **filled_in(request.GET, but="rows")})
+    kept = kept_ids(request, actor)
     found, cursor = (
         pins(actor, filters) if kept is None else (pins_among(actor.space_id, kept), None)
     )

@@ -81,7 +81,15 @@ def preview_many(request: HttpRequest, actor: Actor) -> HttpResponse:
             raise ConflictError("Nothing matches any longer.")
         facts, _ = facts_behind(actor.space_id, [entry.key for entry in entries[:MAX_BATCH]])
         seen = {r.node.id: r.seen for _, r in read_all(actor.space_id, list(set(facts.values())))}
-        fields["targets"] = " ".join(f"{key}={seen[fact_id]}" for key, fact_id in facts.items())
+        # For the rows on screen, it is what was on screen that counts.
+        shown = (
+            {each.item: each.seen for each in decision_from(fields).targets}
+            if "targets" in fields
+            else {}
+        )
+        fields["targets"] = " ".join(
+            f"{key}={shown.get(str(key), seen[fact_id])}" for key, fact_id in facts.items()
+        )
         beyond = len(entries[MAX_BATCH:])
     decision = decision_from(fields)
     decided, effects = preview(actor, decision)
@@ -100,6 +108,4 @@ def preview_many(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 def _filters(request: HttpRequest) -> ReviewFilters:
-    chosen = filled_in(request.GET)
-    chosen.pop("rows", None)
-    return parse(ReviewFilters, {"limit": ROWS_A_PAGE, **chosen})
+    return parse(ReviewFilters, {"limit": ROWS_A_PAGE, **filled_in(request.GET, but="rows")})

@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Any
 from urllib.parse import urlencode
 
+from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
@@ -44,9 +45,9 @@ def in_space(view: View) -> View:
     return door
 
 
-def filled_in(fields: QueryDict) -> dict[str, Any]:
+def filled_in(fields: QueryDict, but: str = "") -> dict[str, Any]:
     """A form sends its empty fields too."""
-    return {name: text for name, text in fields.dict().items() if text}
+    return {name: text for name, text in fields.dict().items() if text and name != but}
 
 
 def page(request: HttpRequest, actor: Actor, template: str, **context: Any) -> HttpResponse:
@@ -81,6 +82,10 @@ def done(request: HttpRequest, actor: Actor, message: str, undo: int | None = No
     context = {"actor": actor, "message": message, "operation_id": undo}
     response = render(request, "parts/toast.html", context)
     return trigger_client_event(reswap(retarget(response, "#toasts"), "innerHTML"), "changed")
+
+
+def origin(request: HttpRequest) -> str:
+    return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
 
 
 def fact_url(space: str, address: Address) -> str:

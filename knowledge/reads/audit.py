@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import BooleanField, Exists, ExpressionWrapper, F, OuterRef, Q
 
 from knowledge.accounts.actors import Actor
 from knowledge.fields import Part, Subject
@@ -34,10 +34,7 @@ class Record(NamedTuple):
     reason: str
     changes: list[Change]
     undone: bool
-
-    @property
-    def can_be_undone(self) -> bool:
-        return can_be_undone(self.operation) and not self.undone
+    can_be_undone: bool
 
     @property
     def unlisted(self) -> int:
@@ -52,10 +49,6 @@ class Audit(NamedTuple):
 UNDOABLE = Q(count__gt=0, undo=None) & ~Q(action__in=["undo", "recheck"])
 
 
-def can_be_undone(operation: Operation) -> bool:
-    return operation.count > 0 and operation.action not in ("undo", "recheck")
-
-
 def audit(actor: Actor, filters: AuditFilters) -> Audit:
     newest = Operation.objects.filter(space_id=actor.space_id).order_by("-id")
     if position := filters.position():
@@ -66,7 +59,11 @@ def audit(actor: Actor, filters: AuditFilters) -> Audit:
         newest = newest.filter(
             _concerns(filters.subject, "pk") | _concerns(filters.subject, "undoes")
         )
-    found = list(newest.annotate(undo_id=F("undo"))[: filters.limit + 1])
+    found = list(
+        newest.annotate(undo_id=F("undo"), undoable=ExpressionWrapper(UNDOABLE, BooleanField()))[
+            : filters.limit + 1
+        ]
+    )
     page = found[: filters.limit]
 
     changes = [change for operation in page for change in operation.changes]
@@ -97,6 +94,7 @@ def audit(actor: Actor, filters: AuditFilters) -> Audit:
                 if fact_id in addresses
             ],
             undone=operation.undo_id is not None,
+            can_be_undone=operation.undoable,
         )
         for operation in page
     ]

@@ -30,7 +30,7 @@ _AFFECTED = """
             ROW_NUMBER() OVER (PARTITION BY root ORDER BY id) AS place
         FROM above GROUP BY root, id
     )
-    SELECT root, total, ranked.digest, f.subject, f.entity, f.key
+    SELECT root, total, ranked.digest, f.value, f.subject, f.entity, f.key
     FROM ranked JOIN knowledge_fact f ON f.id = ranked.id WHERE place <= %s ORDER BY place
 """
 _PROPOSED = {
@@ -41,12 +41,8 @@ _PROPOSED = {
 
 class Affected(NamedTuple):
     total: int = 0
-    named: tuple[Address, ...] = ()
+    named: tuple[tuple[Address, str], ...] = ()  # The first few, with their values.
     used: str = ""  # The digest that the first of them was derived from.
-
-    @property
-    def unnamed(self) -> int:
-        return self.total - len(self.named)
 
 
 class Item(NamedTuple):
@@ -103,7 +99,7 @@ def items(space_id: int, keys: Collection[Key]) -> list[Item]:
         if key.type == "proposal":
             proposal = proposals[key.id]
             explanation = _asks(proposal)
-            if proposal.digest != reading.held.digest:
+            if proposal.digest != reading.held.digest or proposal.status != "open":
                 asked = json.loads(proposal.request)
                 other = to_json(asked["value"]) if "value" in asked else None
         elif key.type == "changed":
@@ -131,9 +127,11 @@ def _affected(ids: Collection[int], only: str) -> dict[int, Affected]:
     among, param = sql.among(ids)
     found: dict[int, Affected] = defaultdict(Affected)
     query = _AFFECTED.format(among=among, only=only)
-    for root, total, digest, *address in sql.rows(query, [param, ANSWERS_NAMED]):
+    for root, total, digest, value, *address in sql.rows(query, [param, ANSWERS_NAMED]):
         earlier = found[root]
-        found[root] = Affected(total, (*earlier.named, Address(*address)), earlier.used or digest)
+        found[root] = Affected(
+            total, (*earlier.named, (Address(*address), value)), earlier.used or digest
+        )
     return dict(found)
 
 

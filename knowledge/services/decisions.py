@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import cast
 
-from django.db.models import Min
+from django.db.models import Exists, Min, OuterRef, Q
 
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from knowledge.models import Observation, Operation, Proposal
-from knowledge.reads.audit import UNDOABLE, can_be_undone
+from knowledge.reads.audit import UNDOABLE
 from knowledge.reads.lookup import examine_by_id
 from knowledge.requests import Action, FactWrite, Input, Pin, Write
 from knowledge.rules.addresses import SHARED, Address
 from knowledge.rules.reading import Reading
+from knowledge.rules.sentences import label
 from knowledge.rules.times import HOUR
 from knowledge.rules.values import Value
 from knowledge.services.actions import ActionType, aim, apply_action
@@ -96,6 +97,7 @@ def undo(actor: Actor, operation_id: int | None, reason: str = "") -> Operation:
     require_operator(actor)
     with open_ledger(actor) as ledger:
         operation = _to_undo(ledger, operation_id)
+        _require_nothing_built_on(operation)
         ledger.record("undo", undoes=operation, count=operation.count, reason=reason)
         operation.proposal_set.update(status=Proposal.Status.OPEN, closed_until=0, decision=None)
         observed = Observation.objects.filter(operation=operation).values_list("fact_id")
@@ -164,8 +166,25 @@ def _to_undo(ledger: Ledger, operation_id: int | None) -> Operation:
     operation = operations.filter(pk=operation_id).first()
     if operation is None:
         raise NotFoundError("There is no such decision in this space.")
-    if not can_be_undone(operation):
-        raise ConflictError("A setting, a recheck and an undo can't be undone.")
     if operations.filter(undoes=operation).exists():
         raise ConflictError("This has already been undone.")
+    if not operations.filter(UNDOABLE, pk=operation.pk).exists():
+        raise ConflictError("A setting, a recheck and an undo can't be undone.")
     return operation
+
+
+def _require_nothing_built_on(operation: Operation) -> None:
+    """A later pin would otherwise pass to the old value, which nobody chose to pin."""
+    corrections = Observation.objects.filter(operation=operation).exclude(corrects="")
+    later = Observation.objects.filter(
+        Q(role="operator") | Q(type="pin") | Q(pins=True),
+        Exists(corrections.filter(fact=OuterRef("fact"), sequence__lt=OuterRef("sequence"))),
+        fact__in=corrections.values("fact"),
+        operation__undo=None,
+    )
+    if decided := later.exclude(operation=operation).select_related("fact").first():
+        address = Address(decided.fact.subject, decided.fact.entity, decided.fact.key)
+        raise ConflictError(
+            f"{decided.actor} has since made a decision ({decided.type}) on the corrected value of "
+            f"{label(address)}. Undo that first, or correct it again."
+        )

@@ -4,19 +4,25 @@ import json
 from typing import Any
 
 from knowledge.accounts.actors import Actor
-from knowledge.errors import InvalidError
+from knowledge.errors import ConflictError, InvalidError
 from knowledge.models import Checker, Fact, KindOverride, Operation, Recheck, Source
 from knowledge.reads.effects import Effects, effects_of_kind
 from knowledge.requests import KindSettings
 from knowledge.rules.kinds import ANSWER, BUILT_IN, GENERAL, Kind
 from knowledge.rules.times import ALWAYS
+from knowledge.rules.values import Value
 from knowledge.store import settling
 from knowledge.store.catalog import revise
 from knowledge.store.ledger import open_ledger
 
 
-def put_kind(actor: Actor, name: str, settings: KindSettings, reason: str = "") -> Kind:
-    """Replace a kind's settings. They apply at once to every fact of that kind."""
+def put_kind(
+    actor: Actor, name: str, settings: KindSettings, reason: str = "", seen: str | None = None
+) -> Kind:
+    """Replace a kind's settings. They apply at once to every fact of that kind.
+
+    `seen` is the digest of the settings that the caller started from.
+    """
     actor.require_whole_space()
     stated = settings.stated()
     # Otherwise editing `instruction` for any other reason would quietly stop it pinning.
@@ -25,6 +31,10 @@ def put_kind(actor: Actor, name: str, settings: KindSettings, reason: str = "") 
         raise InvalidError(f"{name} is a default kind, so it can't be pinned.", "pinned")
 
     with open_ledger(actor) as ledger:
+        if seen not in (None, Value.of(ledger.catalog.stated.get(name, {})).digest):
+            raise ConflictError(
+                f"Someone else has changed {name} meanwhile, so nothing was saved. Open it again."
+            )
         if settings.checker:
             ledger.catalog.require_checker(settings.checker, "checker")
         override, _ = KindOverride.objects.get_or_create(space_id=actor.space_id, name=name)

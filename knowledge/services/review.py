@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
 from knowledge.accounts.actors import Actor
 from knowledge.errors import ConflictError, NotFoundError, RefusedError
@@ -47,6 +47,12 @@ _VERBS: dict[str, set[Verb]] = {
 }
 
 
+def _not_for_good(duration: int) -> int:
+    if duration > 90 * DAY:
+        raise ValueError("A snooze lasts at most 90d.")
+    return duration
+
+
 class Target(Strict):
     item: Annotated[str, StringConstraints(pattern=f"^{KEY_PATTERN}$")]
     seen: Digest
@@ -57,7 +63,7 @@ class Decision(Strict):
     action: Verb
     targets: Annotated[list[Target], Field(min_length=1, max_length=MAX_BATCH, fail_fast=True)]
     reason: Note = ""
-    snooze_for: Duration = 7 * DAY
+    snooze_for: Annotated[Duration, AfterValidator(_not_for_good)] = 7 * DAY
 
 
 class Decided(NamedTuple):

@@ -70,7 +70,13 @@ def setting(stored: Any) -> str:
         return ", ".join(
             f"{name.replace('_', ' ')} {setting(part)}" for name, part in stored.items()
         )
-    return "none" if stored is None else stored if isinstance(stored, str) else json.dumps(stored)
+    return (
+        "none"
+        if stored in (None, "")
+        else stored
+        if isinstance(stored, str)
+        else json.dumps(stored)
+    )
 
 
 @register.filter

@@ -9,7 +9,13 @@ const answered = new Map(); // Those of them that the server has replied to, and
 let shownByThisRefresh = [];
 const UNDO = "undo"; // Stands among the answered rows for an undo, which has no row.
 let undosUnderWay = 0;
-let pageTurned = false; // An undo may then bring back rows that are no longer here.
+let pageTurnedAt = -Infinity; // An undo may then bring back rows that are no longer here.
+const PAUSE_MS = 700;
+const refused = new Set();
+let lastWasRefused = null;
+
+const filtersNow = () => String(new URLSearchParams(new FormData(document.querySelector(".filters") ?? undefined)));
+let filtersShown = filtersNow();
 
 const rows = () => [...document.querySelectorAll("[data-row]")];
 const isOpen = (row) => !row.matches(".settled") && !underWay.has(row.id);
@@ -21,6 +27,7 @@ function paint() {
   for (const row of rows()) {
     row.classList.toggle("cursor", row.id === cursor);
     row.classList.toggle("under-way", underWay.has(row.id));
+    row.classList.toggle("refused", refused.has(row.id));
     const box = row.querySelector("[type=checkbox]");
     if (box) box.checked = selected.has(row.id);
   }
@@ -64,8 +71,13 @@ function selectPage(on) {
   if (on) for (const row of rows().filter(isOpen)) selected.add(row.id);
 }
 
+// While an undo, a search or a new page is on its way, a key would land on some other row.
+function rowsAreInDoubt() {
+  const undoing = undosUnderWay || answered.has(UNDO);
+  return undoing || filtersNow() !== filtersShown || performance.now() < pageTurnedAt + PAUSE_MS;
+}
+
 function pressButton(key) {
-  if (undosUnderWay || answered.has(UNDO)) return; // The cursor is about to move.
   const row = byId(cursor);
   const scope = selected.size ? byId("bulk") : row && isOpen(row) ? row : document.querySelector("[data-single]");
   scope?.querySelector(`[data-key="${CSS.escape(key)}"]`)?.click();
@@ -77,7 +89,12 @@ const KEYS = {
   o: () => byId(cursor)?.querySelector(".name").click(),
   x: () => byId(cursor)?.querySelector("[type=checkbox]")?.click(),
   X: () => (byId("select-page")?.checked && byId("bulk").elements.all ? byId("bulk").elements.all : byId("select-page"))?.click(),
-  u: () => byId("undo-last")?.click(),
+  u: () => {
+    // A refused decision left nothing to undo, and the one before it may well be right.
+    if (byId(lastWasRefused)) moveTo(byId(lastWasRefused));
+    else byId("undo-last")?.click();
+    lastWasRefused = null;
+  },
   "/": () => document.querySelector("[type=search]")?.select(),
   "?": () => byId("keys").showModal(),
   Escape: () => {
@@ -100,6 +117,7 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   if (event.repeat && key !== "j" && key !== "k") return; // A held key mustn't decide a page.
+  if (rowsAreInDoubt() && !"jku/?".includes(key)) return;
   if (KEYS[key]) {
     event.preventDefault();
     KEYS[key]();
@@ -117,23 +135,28 @@ document.addEventListener("click", ({ target }) => {
 
 document.addEventListener("submit", ({ target }) => {
   const row = target.closest("[data-target]");
-  if (!row) return;
+  if (!row || target.matches('[hx-target="#dialog"]')) return;
+  refused.delete(row.id);
   underWay.add(row.id);
   advanceFrom(row);
 });
 
 function settle({ detail: { requestConfig, xhr } }) {
-  const { elt, parameters } = requestConfig;
-  const row = elt.matches("form") && elt.closest("[data-target]");
+  const { elt } = requestConfig;
+  const row = elt.matches('form:not([hx-target="#dialog"])') && elt.closest("[data-target]");
   if (row && xhr.status === 200) answered.set(row.id, performance.now());
-  else if (row) underWay.delete(row.id);
+  else if (row) {
+    underWay.delete(row.id);
+    refused.add(row.id);
+  }
+  if (requestConfig.verb === "post") lastWasRefused = row && xhr.status !== 200 ? row.id : null;
   if (requestConfig.path.endsWith("/undo/")) {
     undosUnderWay -= 1;
-    if (pageTurned) byId("what-is-left").click();
+    if (pageTurnedAt > 0) byId("what-is-left").click();
     else if (xhr.status === 200) answered.set(UNDO, performance.now());
   }
   if (elt.id === "dialog-form" && xhr.status === 200) {
-    if (parameters.targets) selectPage(false);
+    if (selected.size) selectPage(false);
     else advanceFrom(byId(cursor));
   }
   paint();
@@ -142,7 +165,8 @@ function settle({ detail: { requestConfig, xhr } }) {
 // Before the reply's headers start the refresh.
 for (const name of ["beforeOnLoad", "sendError", "timeout"]) document.addEventListener(`htmx:${name}`, settle);
 
-document.addEventListener("htmx:beforeSend", ({ target }) => {
+document.addEventListener("htmx:beforeSend", ({ target, detail }) => {
+  if (target.matches(".filters")) detail.xhr.filters = filtersNow();
   if (target.id === "live") shownByThisRefresh = [...answered];
 });
 
@@ -153,7 +177,8 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
 let closedBefore = [];
 document.addEventListener("htmx:beforeSwap", () => (closedBefore = rows().filter((row) => !isOpen(row))));
 
-document.addEventListener("htmx:afterSwap", ({ target }) => {
+document.addEventListener("htmx:afterSwap", ({ target, detail }) => {
+  if (target.id === "results") filtersShown = detail.xhr.filters ?? filtersShown;
   if (target.id === "live") {
     const shown = shownByThisRefresh.splice(0);
     for (const [id, when] of shown) {
@@ -165,11 +190,14 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
     if (reopened && shown.some(([id]) => id === UNDO)) moveTo(reopened);
     const more = document.querySelector("[data-more]");
     if (more && !underWay.size && !rows().some(isOpen)) {
-      pageTurned = true;
+      pageTurnedAt = performance.now();
       more.click();
     }
   }
   paint();
 });
+
+// Back restores what was typed only after this script has run.
+addEventListener("pageshow", () => setTimeout(() => (filtersShown = filtersNow())));
 
 paint();

@@ -24,6 +24,7 @@ document.addEventListener("htmx:beforeRequest", (event) => {
   const isTimer = event.target.id === "live" && !event.detail.requestConfig.triggeringEvent;
   if (isTimer && document.hidden) event.preventDefault();
   if (event.target.matches(".filters")) document.querySelector(".toast.failed")?.remove();
+  if (event.target.id === "dialog-form") byId("dialog-error").replaceChildren();
   if (event.detail.requestConfig.verb === "post") byId("not-saved").hidden = true;
 });
 
@@ -37,6 +38,12 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
 
 // Only by its own form: an earlier row's reply may arrive while someone is typing in it.
 document.addEventListener("changed", ({ target }) => target.closest("dialog")?.close());
+
+// A slip of Escape doesn't throw away what was typed. A second press does close it.
+byId("dialog")?.addEventListener("cancel", (event) => {
+  const typed = event.target.querySelectorAll("textarea, input:not([type])");
+  if ([...typed].some((field) => field.value !== field.defaultValue)) event.preventDefault();
+});
 
 // So that a token which was shown once doesn't linger in the page.
 byId("dialog")?.addEventListener("close", ({ target }) => target.open || target.replaceChildren());

@@ -179,3 +179,45 @@ def test_a_branch_opened_by_hand_stays_open_through_a_refresh(installation, page
     expect(page.locator("h1 .badge")).to_have_text("Fresh")
     expect(page.locator("#tree")).to_contain_text("second")
     assert page.evaluate("window.neverReloaded")
+
+
+def test_a_key_pressed_before_a_search_has_landed_decides_nothing(installation, page, agent):
+    stale(agent, "alpha", "gamma")
+    visit(page, installation, "review/")
+    page.keyboard.type("/gamma\nw")
+    expect(page.locator(".item")).to_have_count(1)
+    page.keyboard.press("d")
+    expect(settled(page)).to_have_count(1)
+    assert agent.keys(verdict="out") == ["gamma"]
+
+
+def test_a_refusal_stays_on_its_row_and_undo_spares_the_decision_before_it(
+    installation, page, agent
+):
+    stale(agent, "a", "b", "c")
+    page.clock.install()
+    visit(page, installation, "review/")
+    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 1"))
+    agent.write("b", "moved", observed_at=ago("35d"))
+    page.keyboard.type("ws")
+    expect(page.locator(".refused")).to_contain_text("moved")
+    page.keyboard.press("u")
+    expect(page.locator(".cursor.refused")).to_be_visible()
+    page.keyboard.type("js")
+    expect(settled(page)).to_have_count(2)
+    expect(page.locator(".refused .refusal")).to_be_visible()
+    assert (agent.keys(verdict="out"), agent.keys(state="stale", verdict="in")) == (["a"], ["b"])
+
+
+def test_an_empty_queue_fills_and_many_answers_are_previewed(installation, page, agent):
+    agent.write("k", 1)
+    agent.batch([{"key": f"answer{n}", "value": n, "inputs": on("k")} for n in range(3)])
+    visit(page, installation, "review/")
+    expect(page.get_by_text("Nothing needs you")).to_be_visible()
+    agent.write("k", 2)
+    expect(page.locator(".cursor")).to_contain_text("e answer0: 0")
+    page.keyboard.press("s")
+    expect(page.locator("#dialog")).to_contain_text("3 answers would come back")
+    page.keyboard.press("Enter")
+    expect(settled(page)).to_have_count(1)
+    assert agent.keys(verdict="out") == []

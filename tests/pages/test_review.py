@@ -176,3 +176,26 @@ def test_a_refresh_shows_decided_rows_where_they_were(agent, operator):
         ("a", None),
         ("b", "stale"),
     ]
+
+
+def test_all_that_match_keeps_to_what_was_on_screen(agent, operator):
+    stale(agent, "shown", "beyond")
+    fields = {"action": "confirm", "all": "on", "targets": operator.target("shown")}
+    agent.write("shown", "never seen", observed_at=ago("35d"))
+    targets = operator.post("review/preview/", fields).context["targets"]
+    operator.post("decide/", {"action": "confirm", "targets": targets})
+    assert agent.keys(state="fresh") == ["beyond"]
+
+
+def test_undoing_a_correction_does_not_hand_a_later_pin_to_the_old_value(agent, operator):
+    stale(agent, "k")
+    corrected, pinned = operator.correct("k", 2), operator.press("pin", "k")
+    assert "(pin)" in operator.undo(corrected, 409).text
+    operator.undo(pinned)
+    operator.undo(corrected)
+    assert agent.read("k")["value"] == 1
+
+
+def test_a_snooze_is_never_for_good(agent, operator):
+    stale(agent, "k")
+    operator.press("snooze", "k", 422, snooze_for="never")

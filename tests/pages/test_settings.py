@@ -144,3 +144,11 @@ def test_settings_are_for_admins(operator, path):
 )
 def test_each_tab_and_form_opens(boss, path, words):
     assert words in boss.page(path)
+
+
+def test_two_admins_cannot_overwrite_each_others_kind(admin, boss):
+    form = {"name": "location", "fresh_for": "9h"}
+    form["seen"] = boss.open("settings/kind/", name="location").context["seen"]
+    admin.kind("location", fresh_for="1h", strict=True)
+    form["previewed"] = boss.post("settings/kind/", form).context["previewed"]
+    assert "Someone else" in boss.post("settings/kind/", form, 409).text
