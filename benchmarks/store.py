@@ -42,7 +42,7 @@ def measure(size: int) -> Figures:
                 event_hooks={
                     "response": [lambda response: response.is_error and response.raise_for_status()]
                 },
-                timeout=120,
+                timeout=30,
                 trust_env=False,
             ) as http,
         ):

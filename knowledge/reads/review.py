@@ -8,7 +8,7 @@ evidence, `changed:ID` for an input that answers were derived from before it cha
 from collections.abc import Collection
 from typing import Literal, NamedTuple, cast
 
-from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 
 from knowledge import clock, sql
 from knowledge.accounts.actors import Actor
@@ -113,8 +113,9 @@ def needing_a_person(space_id: int, facts: QuerySet[Fact]) -> list[Entry]:
     ours, out = left_to_people(space_id, now), with_verdict("out", now)
     doubtful = facts.filter(ours, out | in_state("stale", now), doubted_from__lte=now)
     is_out = Case(When(out, then=1), default=0)
-    proposals = Proposal.objects.filter(space_id=space_id, status="open", fact__in=facts)
-    changed = outdated_edges(space_id, ours).filter(input__in=facts)
+    among_them = Exists(facts.filter(id=OuterRef("fact_id")))
+    proposals = Proposal.objects.filter(among_them, space_id=space_id, status="open")
+    changed = outdated_edges(space_id, ours, facts)
     return [
         *(
             Entry(Key("proposal", proposal_id), fact_id, "proposal")
@@ -145,9 +146,11 @@ def left_to_people(space_id: int, now: int) -> Q:
     return Q(dismissed=False) & (~checked | failing | Q(pinned=True) | Q(rest_until__gt=now))
 
 
-def outdated_edges(space_id: int, answers: Q) -> QuerySet[Dependency]:
+def outdated_edges(space_id: int, answers: Q, inputs: QuerySet[Fact]) -> QuerySet[Dependency]:
     out = Fact.objects.filter(answers, space_id=space_id, is_answer=True, in_until=ALWAYS)
-    return Dependency.objects.filter(answer__in=out).exclude(digest=F("input__digest"))
+    # Not a second IN: SQLite would try every pair of an answer and an input.
+    moved = inputs.filter(id=OuterRef("input_id")).exclude(digest=OuterRef("digest"))
+    return Dependency.objects.filter(Exists(moved), answer__in=out)
 
 
 def recent_reads(space_id: int) -> dict[Key, int]:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 from knowledge.accounts.actors import Actor
 from knowledge.errors import ConflictError, NotFoundError, RefusedError
 from knowledge.fields import Digest, Duration, Note, Strict
-from knowledge.models import Proposal, Snooze
+from knowledge.models import Fact, Proposal, Snooze
 from knowledge.reads.effects import Effect, effects_of
 from knowledge.reads.items import facts_behind
 from knowledge.reads.lookup import judge_now
@@ -143,10 +143,9 @@ def _outdated_answers(ledger: Ledger, input_ids: list[int]) -> dict[int, list[in
     answers = defaultdict(list)
     if input_ids:
         space_id = ledger.actor.space_id
-        edges = outdated_edges(space_id, left_to_people(space_id, ledger.now))
-        for input_id, answer_id in edges.filter(input_id__in=input_ids).values_list(
-            "input", "answer"
-        ):
+        inputs = Fact.objects.filter(id__in=input_ids)
+        edges = outdated_edges(space_id, left_to_people(space_id, ledger.now), inputs)
+        for input_id, answer_id in edges.values_list("input", "answer"):
             answers[input_id].append(answer_id)
     return answers
 

@@ -109,7 +109,8 @@ document.addEventListener("keydown", (event) => {
   if (!byId("keys") || ctrlKey || metaKey || altKey || document.querySelector("dialog[open]")) return;
   // Words meant for a dialog that is still on its way mustn't decide rows.
   if (document.querySelector('.htmx-request[hx-target="#dialog"]')) return;
-  if (target.matches("select, textarea, input:not([type=checkbox], [type=radio])")) {
+  // A dialog that has just closed keeps the focus for another frame.
+  if (target.matches("select, textarea, input:not([type=checkbox], [type=radio])") && !target.closest("dialog")) {
     if (target.closest(".filters") && (key === "Escape" || key === "Enter")) {
       event.preventDefault();
       target.blur();
