@@ -85,7 +85,8 @@ def root_causes(space_id: int, out_answers: QuerySet[Fact]) -> tuple[list[Cause]
 
 def expiring() -> Q:
     now = clock.now()
-    return with_verdict("in", now) & Q(expires_at__lte=now + SOON)
+    # Whatever expires has turned stale by then, and that deadline has an index.
+    return with_verdict("in", now) & Q(expires_at__lte=now + SOON, stale_at__lte=now + SOON)
 
 
 def next_to_expire(space_id: int, facts: QuerySet[Fact], limit: int) -> list[Reading]:
