@@ -54,6 +54,13 @@ def among_selected(select: str) -> str:
     return f"IN ({select})" if on_sqlite() else f"= ANY(ARRAY({select}))"
 
 
+def join_by_index(table: str, alias: str, condition: str) -> str:
+    """For a recursive step. PostgreSQL may otherwise scan the table again at every level."""
+    if on_sqlite():
+        return f"JOIN {table} {alias} ON {condition}"
+    return f"CROSS JOIN LATERAL (SELECT * FROM {table} WHERE {condition} OFFSET 0) {alias}"
+
+
 def id_text_pairs() -> str:
     """A table (id, text) from one parameter: a JSON list of pairs."""
     if on_sqlite():

@@ -73,11 +73,12 @@ def with_support(ids: Collection[int]) -> dict[int, Row]:
     if not ids:
         return {}
     test, param = sql.among(ids)
+    step = sql.join_by_index("knowledge_dependency", "d", "answer_id = support.id")
     query = f"""
         WITH RECURSIVE support(id) AS (
             SELECT id FROM knowledge_fact WHERE id {test}
             UNION
-            SELECT d.input_id FROM support JOIN knowledge_dependency d ON d.answer_id = support.id
+            SELECT d.input_id FROM support {step}
         )
         {_SELECT} WHERE f.id {sql.among_selected("SELECT id FROM support")}
     """
