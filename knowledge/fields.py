@@ -7,6 +7,7 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
+    Field,
     PlainSerializer,
     PlainValidator,
     StringConstraints,
@@ -83,6 +84,7 @@ Part = Annotated[str, _PART, _PART_SCHEMA]
 Subject = Annotated[str, _SUBJECT, _SUBJECT_SCHEMA]
 Note = Annotated[str, _NOTE, _NOTE_SCHEMA]
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+RowId = Annotated[int, Field(ge=1, lt=2**63)]
 Digest = Annotated[str, StringConstraints(min_length=1, max_length=128)]
 Instant = Annotated[int, _INSTANT[0], _INSTANT[1], _INSTANT[2]]
 End = Annotated[int, _END[0], _END[1], _END[2]]

@@ -1,18 +1,17 @@
 """The review queue, proposals, undo and the audit log, for admin tokens."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 from django.http import HttpResponse
 from msgspec import Raw
 from ninja import Query
-from pydantic import Field
 
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.api import schemas
 from knowledge.api.replies import reply
 from knowledge.api.routing import AgentRequest, route
-from knowledge.fields import Note, Strict, Subject
+from knowledge.fields import Note, RowId, Strict, Subject
 from knowledge.reads import review
 from knowledge.reads.audit import AuditFilters, Record, Summary, audit
 from knowledge.reads.items import Item, items
@@ -55,7 +54,7 @@ class Result(Strict):
 
 
 class Undo(Strict):
-    operation: Annotated[int, Field(ge=1, lt=2**63)]
+    operation: RowId
     reason: Note = ""
 
 

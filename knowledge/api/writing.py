@@ -6,10 +6,9 @@ from knowledge.accounts.actors import Actor, Scope
 from knowledge.api import schemas
 from knowledge.api.replies import reply
 from knowledge.api.routing import AgentRequest, attempt_of, route
-from knowledge.reads.lookup import examine
+from knowledge.reads.lookup import address_of, examine
 from knowledge.reads.views import view
 from knowledge.requests import Action, AnswerWrite, Batch, FactWrite, Pin, Place
-from knowledge.rules.addresses import Address
 from knowledge.rules.guards import EXPLANATIONS
 from knowledge.services.actions import ActionType, act
 from knowledge.services.outcomes import Outcome
@@ -78,7 +77,7 @@ def recheck(request: AgentRequest, body: Action) -> HttpResponse:
 
 
 def _saved(actor: Actor, place: Place | FactWrite, outcome: Outcome) -> HttpResponse:
-    _, reading = examine(actor, Address(actor.readable(place.subject), place.entity, place.key))
+    _, reading = examine(actor, address_of(actor, place))
     shown = view(reading) | {"notices": outcome.notices}
     if proposal := outcome.proposal:
         shown["proposal"] = {

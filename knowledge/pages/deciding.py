@@ -5,12 +5,11 @@ from typing import Any, Literal
 from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_http_methods, require_POST
-from pydantic import Field
 from pydantic_core import from_json
 
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import InvalidError
-from knowledge.fields import Digest, Name, Note, Strict, parse
+from knowledge.fields import Digest, Name, Note, RowId, Strict, parse
 from knowledge.models import Fact, Operation
 from knowledge.pages.shell import dialog, done, filled_in, in_space
 from knowledge.reads.items import facts_behind
@@ -40,7 +39,7 @@ PAST_TENSE = {
 
 class Shown(Strict):
     # By id, since a browser rewrites the line breaks in a form's fields.
-    fact: int = Field(ge=1, lt=2**63)
+    fact: RowId
 
 
 class Correction(Shown):
@@ -52,7 +51,7 @@ class Correction(Shown):
 
 
 class Undoing(Strict):
-    operation: int | None = Field(default=None, ge=1, lt=2**63)
+    operation: RowId | None = None
 
 
 def decision_from(fields: dict[str, Any]) -> Decision:

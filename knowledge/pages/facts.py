@@ -1,17 +1,16 @@
 """The list of facts and answers."""
 
 import re
-from typing import Annotated, Literal
+from typing import Literal
 
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
-from pydantic import Field
 
 from knowledge import clock
 from knowledge.accounts.actors import Actor
-from knowledge.fields import Strict, Subject, parse
+from knowledge.fields import RowId, Strict, Subject, parse
 from knowledge.models import Use
 from knowledge.pages.overview import Span
 from knowledge.pages.shell import filled_in, in_space, keeping_rows, page
@@ -44,7 +43,7 @@ class Narrowing(Strict):
     met: Condition | None = None
     span: Span = "7d"
     only: Literal["expiring", "due", "failing"] | None = None
-    rests_on: Annotated[int, Field(ge=1, lt=2**63)] | None = None
+    rests_on: RowId | None = None
     rows: str = ""
 
 

@@ -29,16 +29,6 @@ _WHYS = {
     "stale": "Stale",
     "snoozed": "Snoozed",
 }
-_QUESTIONS = {
-    "confirm": "Confirm",
-    "refute": "Mark as wrong",
-    "retract": "Retract",
-    "pin": "Pin",
-    "recheck": "Recheck",
-    "snooze": "Snooze",
-    "accept": "Accept",
-    "reject": "Reject",
-}
 
 
 @require_safe
@@ -98,7 +88,7 @@ def preview_many(request: HttpRequest, actor: Actor) -> HttpResponse:
         actor,
         "bulk",
         action=decision.action,
-        verb=_QUESTIONS.get(decision.action, decision.action.capitalize()),
+        verb="Mark as wrong" if decision.action == "refute" else decision.action.capitalize(),
         targets=fields["targets"],
         count=len(decided.applied),
         left=Counter(error.message for error in decided.left.values()).most_common(3),

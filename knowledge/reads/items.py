@@ -84,7 +84,7 @@ def items(space_id: int, keys: Collection[Key]) -> list[Item]:
     whys = {entry.key: entry.why for entry in needing_a_person(space_id, among)}
     asleep = snoozed(space_id, ids)
     errors = dict(Recheck.objects.filter(pk__in=ids, failures__gt=0).values_list("pk", "error"))
-    resting_on = _affected(ids, "")
+    resting_on = _affected({fact_id for k, fact_id in facts.items() if k.type != "changed"}, "")
     outdated = _affected(
         [k.id for k in facts if k.type == "changed"], "AND d.digest <> input.digest"
     )

@@ -6,7 +6,7 @@ from knowledge import clock
 from knowledge.accounts.actors import Actor
 from knowledge.errors import NotFoundError
 from knowledge.models import Fact
-from knowledge.requests import Place
+from knowledge.requests import FactWrite, Place
 from knowledge.rules.addresses import Address
 from knowledge.rules.log import replay
 from knowledge.rules.reading import Judge, Reading
@@ -16,7 +16,7 @@ from knowledge.store.catalog import catalog_at
 from knowledge.store.rows import Row
 
 
-def address_of(actor: Actor, place: Place) -> Address:
+def address_of(actor: Actor, place: Place | FactWrite) -> Address:
     return Address(actor.readable(place.subject), place.entity, place.key)
 
 

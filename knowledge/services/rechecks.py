@@ -7,7 +7,6 @@ from knowledge import clock, sql
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import ConflictError
 from knowledge.models import Fact, Recheck
-from knowledge.reads.lookup import judge_now
 from knowledge.requests import Action
 from knowledge.rules.ageing import CHECK_AFTER
 from knowledge.rules.reading import Judge
@@ -35,13 +34,13 @@ _MERGE = f"""
 """
 
 
-def ask_for_recheck(actor: Actor, action: Action) -> int:
-    """Put a fact first in the queue; for an answer, all that it rests on. Return how many."""
+def ask_for_recheck(actor: Actor, action: Action) -> None:
+    """Put a fact first in the queue; for an answer, all that it rests on."""
     actor.require(Scope.WRITE)
     with open_ledger(actor) as ledger:
         timeline, held, _ = aim(ledger, action)
-        if queued := ask_first(ledger, [timeline.row.id]):
-            return queued
+        if ask_first(ledger, [timeline.row.id]):
+            return
     if held.pinned:
         raise ConflictError("A pinned fact is never rechecked. Unpin it first.")
     raise ConflictError(
@@ -51,8 +50,7 @@ def ask_for_recheck(actor: Actor, action: Action) -> int:
 
 
 def ask_first(ledger: Ledger, fact_ids: list[int]) -> int:
-    judge = judge_now(ledger.actor.space_id, fact_ids)
-    wanted = [(row, ledger.now) for row in judge.nodes.values()]
+    wanted = [(row, ledger.now) for row in rows.with_support(fact_ids).values()]
     return _enqueue(ledger.catalog, wanted, Recheck.Priority.ASKED, ledger.now)
 
 
@@ -76,8 +74,8 @@ def queue_for_readers(space_id: int, seen: Mapping[int, int]) -> None:
         _enqueue(catalog_at(space_id, revision), wanted, Recheck.Priority.READ, now)
 
 
-def queue_scheduled() -> int:
-    """Queue facts that will soon turn stale. Return how many there were."""
+def queue_scheduled() -> None:
+    """Queue facts that will soon turn stale."""
     query = """
         SELECT space_id, id FROM knowledge_fact WHERE check_at <= %s ORDER BY check_at LIMIT %s
     """
@@ -93,7 +91,6 @@ def queue_scheduled() -> int:
             ]
             _enqueue(catalog, wanted, Recheck.Priority.SCHEDULED, now)
             still_due.update(check_at=None)
-    return len(due)
 
 
 def _jittered(row: Row, check_at: int) -> int:

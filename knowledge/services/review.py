@@ -120,7 +120,7 @@ def _apply(ledger: Ledger, decision: Decision) -> tuple[list[_Case], dict[Key, R
     facts, proposals = facts_behind(space_id, seen)
     judge = judge_now(space_id, set(facts.values()))
     outdated = _outdated_answers(ledger, [key.id for key in facts if key.type == "changed"])
-    ledger.by_id({*judge.nodes, *(each for answers in outdated.values() for each in answers)})
+    ledger.by_id({*facts.values(), *(each for answers in outdated.values() for each in answers)})
 
     cases: list[_Case] = []
     left: dict[Key, RefusedError] = {}

@@ -83,7 +83,10 @@ def resting_on(ids: Collection[int]) -> RawSQL:
 
 
 def all_dependents(fact_id: int, subjects: list[str] | None, after: int, limit: int) -> list[int]:
-    """All that rests on a fact at any depth, by id. None for `subjects` means every one."""
+    """All that rests on a fact at any depth, by id. None for `subjects` means every one.
+
+    Unlike `resting_on`, the walk stops at other subjects' answers, which may be thousands.
+    """
     test, params = "", []
     if subjects is not None:
         among, param = sql.among(subjects)
