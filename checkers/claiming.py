@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from django.db.models import F, Q, QuerySet
 
+from checkers.interface import CheckerType, Question
 from checkers.models import Memo
 from checkers.registry import definition_of
-from checkers.types.base import CheckerType, Question
 from knowledge import clock
 from knowledge.models import Checker, Recheck
 from knowledge.reads.lookup import judge_now

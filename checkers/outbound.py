@@ -1,10 +1,14 @@
-"""Every outbound request. It guards the address that is dialled, and caps size and total time."""
+"""Every outbound request. It guards the address that is dialled, and caps size and total time.
 
+An error's message names at most the host: the rest of a URL may hold a secret.
+"""
+
+import re
 import socket
 import threading
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
 from http.client import HTTPException
 from ipaddress import ip_address
 from typing import Any, NamedTuple
@@ -16,16 +20,17 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util import parse_url
 from urllib3.util.connection import create_connection
 
+from checkers.deadlines import Deadline
+from checkers.interface import CheckError, SourceDownError
 from checkers.networks import may_dial
+from knowledge import clock
+from knowledge.rules.times import DAY, SECOND, from_datetime
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
 MAX_REDIRECTS = 5
+LONGEST_PAUSE = DAY
 
 _HEADERS = urllib3.make_headers(accept_encoding=True, user_agent="Stilltrue")
-
-
-class OutboundError(Exception):
-    """Its message names at most the host: the rest of a URL may hold a secret."""
 
 
 class Response(NamedTuple):
@@ -35,29 +40,8 @@ class Response(NamedTuple):
     diverted: bool = False  # By a temporary redirect to another page.
 
 
-class _Deadline:
-    """A socket's timeout starts again with each byte, so a timer hangs up on a slow sender."""
-
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-        self.ends = time.monotonic() + seconds
-        self.socket: socket.socket | None = None
-
-    def left(self) -> float:
-        left = self.ends - time.monotonic()
-        if left <= 0:
-            raise OutboundError(f"No complete reply within {self.seconds:g} seconds.")
-        return left
-
-    def hang_up(self) -> None:
-        if self.socket:
-            with suppress(OSError):
-                # Not the TLS socket's own shutdown, which isn't safe while another thread reads.
-                socket.socket.shutdown(self.socket, socket.SHUT_RDWR)
-
-
 class _Request(threading.local):
-    deadline: _Deadline
+    deadline: Deadline
 
 
 _current = _Request()
@@ -69,11 +53,11 @@ class _Guarded(HTTPConnection):
         try:
             found = socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
-            raise OutboundError(f"The host {self.host} wasn't found.") from None
+            raise SourceDownError(f"The host {self.host} wasn't found.") from None
         addresses = [str(place[0]) for *_, place in found]
         allowed = [a for a in addresses if may_dial(ip_address(a), settings.ALLOW_NETWORKS)]
         if not allowed:
-            raise OutboundError(
+            raise SourceDownError(
                 f"The address {addresses[0]} isn't public, so it wasn't contacted. To allow it, "
                 "add its network to STILLTRUE_ALLOW_NETWORKS."
             )
@@ -88,10 +72,10 @@ class _Guarded(HTTPConnection):
             else:
                 connection.settimeout(_current.deadline.left())
                 return connection
-        raise OutboundError(f"Couldn't connect to {self.host}: {cause}.")
+        raise SourceDownError(f"Couldn't connect to {self.host}: {cause}.")
 
     def getresponse(self) -> Any:
-        _current.deadline.socket = self.sock
+        _current.deadline.watch(self.sock)
         _current.deadline.left()
         return super().getresponse()
 
@@ -116,7 +100,7 @@ def get(url: str, headers: Mapping[str, str], timeout: float) -> Response:
     diverted = False
     with _within(timeout) as deadline:
         for _ in range(MAX_REDIRECTS + 1):
-            response = _exchange(url, headers, deadline)
+            response = _exchange("GET", url, headers, None, deadline)
             location = response.headers.get("Location")
             if response.status not in (301, 302, 303, 307, 308) or not location:
                 return response._replace(diverted=diverted)
@@ -124,52 +108,83 @@ def get(url: str, headers: Mapping[str, str], timeout: float) -> Response:
             diverted |= response.status not in (301, 308) and _page(url) != _page(earlier)
             if _origin(url) != _origin(earlier):
                 headers = {}  # They may hold credentials that were meant for the first host.
-    raise OutboundError(f"More than {MAX_REDIRECTS} redirects.")
+    raise CheckError(f"More than {MAX_REDIRECTS} redirects.")
+
+
+def send(
+    method: str, url: str, headers: Mapping[str, str], body: bytes | None, timeout: float
+) -> Response:
+    """One exchange. A redirect is returned, since following it would send the body elsewhere."""
+    with _within(timeout) as deadline:
+        return _exchange(method, url, headers, body, deadline)
+
+
+def refusal(response: Response) -> CheckError:
+    """The error for a status that isn't success."""
+    message = f"The source answered with status {response.status}."
+    pause = _pause(response.headers.get("Retry-After", ""))
+    is_down = pause or response.status >= 500 or response.status in (401, 407, 408, 429)
+    return SourceDownError(message, pause) if is_down else CheckError(message)
+
+
+def http_date(text: str) -> int | None:
+    with suppress(ValueError, OverflowError):
+        moment = parsedate_to_datetime(text)
+        return from_datetime(moment) if moment.tzinfo else None
+    return None
+
+
+def _pause(retry_after: str) -> int:
+    if re.fullmatch(r"[0-9]{1,12}", retry_after.strip()):
+        return min(int(retry_after) * SECOND, LONGEST_PAUSE)
+    return max(0, min((http_date(retry_after) or 0) - clock.now(), LONGEST_PAUSE))
 
 
 @contextmanager
-def _within(seconds: float) -> Iterator[_Deadline]:
-    deadline = _current.deadline = _Deadline(seconds)
-    timer = threading.Timer(seconds, deadline.hang_up)
-    timer.daemon = True
-    timer.start()
+def _within(seconds: float) -> Iterator[Deadline]:
+    deadline = _current.deadline = Deadline(seconds)
     try:
         yield deadline
     except urllib3.exceptions.SSLError as error:
         deadline.left()
-        raise OutboundError(f"The secure connection failed: {error}") from None
+        raise SourceDownError(f"The secure connection failed: {error}") from None
     except (urllib3.exceptions.HTTPError, HTTPException, OSError, ValueError) as error:
         deadline.left()
-        raise OutboundError(f"The request failed ({type(error).__name__}).") from None
-    finally:
-        timer.cancel()
+        raise SourceDownError(f"The request failed ({type(error).__name__}).") from None
 
 
-def _exchange(url: str, headers: Mapping[str, str], deadline: _Deadline) -> Response:
+def _exchange(
+    method: str, url: str, headers: Mapping[str, str], body: bytes | None, deadline: Deadline
+) -> Response:
     if _origin(url)[0] not in ("http", "https"):
-        raise OutboundError("Only http and https URLs are fetched.")
+        raise CheckError("Only http and https URLs are fetched.")
     sent = urllib3.HTTPHeaderDict(_HEADERS)
     sent.update(headers)
-    response = pools.request(
-        "GET",
-        url,
-        headers=sent,
-        timeout=deadline.left(),
-        retries=False,
-        redirect=False,
-        preload_content=False,
-    )
     try:
-        body = response.read(MAX_BODY_BYTES + 1)
+        response = pools.urlopen(
+            method,
+            url,
+            body=body,
+            headers=sent,
+            timeout=deadline.left(),
+            retries=False,
+            redirect=False,
+            preload_content=False,
+        )
+    except BaseException:
+        deadline.stop_watching()
+        raise
+    try:
+        content = response.read(MAX_BODY_BYTES + 1)
         # A body that ends by closing looks complete when we are the ones who closed it.
         deadline.left()
     finally:
-        deadline.socket = None
+        deadline.stop_watching()
         response.close()
         response.release_conn()
-    if len(body) > MAX_BODY_BYTES:
-        raise OutboundError("The reply is larger than the limit of 8 MiB.")
-    return Response(response.status, response.headers, body)
+    if len(content) > MAX_BODY_BYTES:
+        raise CheckError("The reply is larger than the limit of 8 MiB.")
+    return Response(response.status, response.headers, content)
 
 
 def _page(url: str) -> str:

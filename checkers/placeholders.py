@@ -1,12 +1,13 @@
-"""Putting a fact's address, its arguments and secrets into a checker's settings, as data."""
+"""Putting a fact's address, arguments and inputs, and secrets, into settings as data."""
 
 import json
 import re
 from collections.abc import Callable
+from typing import Any
 
-from checkers.types.base import CheckError, Question, SecretReader
+from checkers.interface import CheckError, Context, Question
 
-PATTERN = r"\{(subject|entity|key|(?:args|secret)\.[A-Za-z_][\w-]*)\}"
+PATTERN = r"\{(subject|entity|key|(?:args|inputs|secret)\.[A-Za-z_][\w-]*)\}"
 _PLACEHOLDER = re.compile(PATTERN)
 
 
@@ -14,14 +15,29 @@ def names_in(template: str) -> set[str]:
     return set(_PLACEHOLDER.findall(template))
 
 
+def secrets_in(template: str) -> set[str]:
+    return {name[7:] for name in names_in(template) if name.startswith("secret.")}
+
+
+def shared_by(template: str) -> set[str] | None:
+    """What two facts must have in common for the template to be filled in alike."""
+    parts = {name.partition(".")[0] for name in names_in(template)} - {"secret"}
+    return None if "inputs" in parts else parts
+
+
 def fill(
     template: str,
     question: Question,
     escape: Callable[[str], str],
-    secret: SecretReader | None = None,
+    context: Context | None = None,
 ) -> str:
     """In one pass, so that a value which looks like a placeholder stays a value."""
-    return _PLACEHOLDER.sub(lambda match: escape(_text(match[1], question, secret)), template)
+
+    def text(match: re.Match[str]) -> str:
+        data = value_of(match[1], question, context)
+        return escape(data if isinstance(data, str) else json.dumps(data))
+
+    return _PLACEHOLDER.sub(text, template)
 
 
 def blank(template: str, stand_in: str = "x") -> str:
@@ -29,15 +45,19 @@ def blank(template: str, stand_in: str = "x") -> str:
     return _PLACEHOLDER.sub(stand_in, template)
 
 
-def _text(placeholder: str, question: Question, secret: SecretReader | None) -> str:
+def value_of(placeholder: str, question: Question, context: Context | None = None) -> Any:
     group, _, name = placeholder.partition(".")
     if group == "secret":
-        if secret is None:
-            raise CheckError("A secret can be used only in the URL and the headers.")
-        return secret(name)
+        if context is None:
+            raise CheckError("A secret can't be used in this setting.")
+        return context.secret(name)
+    if group == "inputs":
+        found = [value for address, value in question.inputs.items() if address.key == name]
+        if len(found) != 1:
+            raise CheckError(f"This needs one input with the key {name!r}, and has {len(found)}.")
+        return found[0]
     if group != "args":
-        return str(getattr(question.address, group))
+        return getattr(question.address, group)
     if name not in question.args:
         raise CheckError(f"This fact's check has no argument {name!r}. Save it with one.")
-    argument = question.args[name]
-    return argument if isinstance(argument, str) else json.dumps(argument)
+    return question.args[name]

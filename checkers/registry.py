@@ -1,10 +1,12 @@
 """Defining checkers, and turning a stored one back into its type."""
 
+import pkgutil
+from functools import cache
+from importlib import import_module
 from typing import Any
 
-from checkers.demo.recording import RecordingChecker
-from checkers.types.base import CheckerType
-from checkers.types.http import HttpChecker
+from checkers import types
+from checkers.interface import CheckerType
 from knowledge.accounts.actors import Actor
 from knowledge.accounts.models import Space
 from knowledge.errors import ForbiddenError, InvalidError, unknown
@@ -12,31 +14,52 @@ from knowledge.fields import parse
 from knowledge.models import Checker
 from knowledge.services.policy import register_checker
 
-TYPES: dict[str, type[CheckerType]] = {"http": HttpChecker, "recording": RecordingChecker}
+TYPE_NAMES = [module.name for module in pkgutil.iter_modules(types.__path__)]
+
+
+@cache
+def type_named(name: str) -> type[CheckerType]:
+    """Imported only when it is wanted, since some types' libraries are slow to load."""
+    if name not in TYPE_NAMES:
+        offered = [each for each in TYPE_NAMES if each != "recording"]
+        raise InvalidError(unknown("checker type", name, offered), "type")
+    module = import_module(f"{types.__name__}.{name}")
+    [found] = [
+        each
+        for each in vars(module).values()
+        if isinstance(each, type)
+        and issubclass(each, CheckerType)
+        and each.__module__ == module.__name__
+    ]
+    return found
 
 
 def definition_of(checker: Checker) -> CheckerType:
-    return TYPES[checker.type].model_validate(checker.settings)
+    return type_named(checker.type).model_validate(checker.settings)
+
+
+def checked_definition(
+    actor: Actor, settings: dict[str, Any], *, from_policy_file: bool = False
+) -> CheckerType:
+    actor.require_whole_space()
+    name = str(settings.get("type", ""))
+    if not from_policy_file and type_named(name).policy_file_only(settings):
+        raise ForbiddenError(
+            f"This {name} checker could run code or queries on the server, so it can be defined "
+            "only in the policy file. Load that with: manage.py policy load FILE",
+            "type",
+        )
+    definition = parse(type_named(name), settings)
+    allowed = Space.objects.get(pk=actor.space_id).secret_names
+    if unlisted := sorted(definition.secret_names() - set(allowed)):
+        raise InvalidError(f"List {', '.join(unlisted)} under secrets: in the policy file first.")
+    return definition
 
 
 def define_checker(
     actor: Actor, name: str, settings: dict[str, Any], *, from_policy_file: bool = False
 ) -> CheckerType:
-    type_name = str(settings.get("type", ""))
-    if type_name not in TYPES:
-        offered = [each for each in TYPES if each != "recording"]
-        raise InvalidError(
-            unknown("checker type", type_name, offered)
-            + " Types that run code or queries can only ever come from the policy file.",
-            "type",
-        )
-    if TYPES[type_name].policy_file_only and not from_policy_file:
-        raise ForbiddenError(f"A {type_name} checker is defined only in the policy file.", "type")
-
-    definition = parse(TYPES[type_name], settings)
-    allowed = Space.objects.get(pk=actor.space_id).secret_names
-    if unlisted := sorted(definition.secret_names() - set(allowed)):
-        raise InvalidError(f"List {', '.join(unlisted)} under secrets: in the policy file first.")
+    definition = checked_definition(actor, settings, from_policy_file=from_policy_file)
     stored = definition.model_dump(mode="json")
-    register_checker(actor, name, type_name, stored, definition.shown())
+    register_checker(actor, name, definition.type, stored, definition.shown())
     return definition

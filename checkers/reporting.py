@@ -3,8 +3,8 @@
 import random
 
 from checkers.claiming import Claim, Job, release
+from checkers.interface import CheckError, Found, Result, SourceDownError
 from checkers.models import CheckRun, Memo
-from checkers.types.base import CheckError, Found, Result
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import RefusedError
 from knowledge.models import Checker, Recheck
@@ -125,13 +125,14 @@ def _rest_if_uncured(timeline: Timeline, job: Job, now: int) -> None:
 
 
 def _back_off(recheck: Recheck, error: CheckError, now: int, jitter: float) -> None:
+    retry_after = error.retry_after if isinstance(error, SourceDownError) else 0
     delay = min(FIRST_RETRY * 2 ** min(recheck.failures, 20), LONGEST_RETRY)
-    recheck.not_before = now + max(int(delay * jitter), error.retry_after)
+    recheck.not_before = now + max(int(delay * jitter), retry_after)
     recheck.failures += 1
     recheck.error, recheck.lease, recheck.leased_until = str(error), "", 0
     recheck.save()
-    if error.retry_after:
-        until = now + error.retry_after
+    if retry_after:
+        until = now + retry_after
         Checker.objects.filter(pk=recheck.checker_id, paused_until__lt=until).update(
             paused_until=until
         )

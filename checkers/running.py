@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from checkers.asking import Asker
 from checkers.claiming import Claim, claim, release
+from checkers.interface import Result
 from checkers.reporting import report
-from checkers.secrets import Secrets
-from checkers.types.base import CheckError, Result
 from knowledge.models import Recheck
 
 # A busy checker gives its thread back after this long, so that others get their turn.
@@ -61,15 +61,5 @@ def _a_thread_for(checker_id: int) -> Iterator[bool]:
 
 
 def ask(claimed: Claim) -> list[Result]:
-    jobs = claimed.jobs
-    secrets = Secrets(claimed.checker.space.secret_names)
-    try:
-        results = claimed.definition.check([job.question for job in jobs], secrets.get)
-        return [secrets.screen(result) for result in results]
-    except CheckError as error:
-        return [error] * len(jobs)
-    except Exception as error:
-        # The job backs off like any other failure, so that it can't block the rest.
-        logger.exception("The checker %s crashed", claimed.checker.name)
-        crash = CheckError(f"The checker crashed ({type(error).__name__}). See the worker's log.")
-        return [crash] * len(jobs)
+    asker = Asker(claimed.checker.space.secret_names)
+    return asker.ask(claimed.definition, [job.question for job in claimed.jobs])

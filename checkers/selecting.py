@@ -14,7 +14,7 @@ from bs4 import BeautifulSoup, UnicodeDammit
 from pydantic_core import from_json
 
 from checkers import placeholders
-from checkers.types.base import CheckError, Question
+from checkers.interface import CheckError, Question
 
 Language = Literal["select", "css", "regex"]
 

@@ -1,1 +1,1 @@
-"""The checker types. Each is a subclass of `base.CheckerType`, listed in `checkers.registry`."""
+"""One module for each checker type, named after it. The registry finds them here."""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote, unquote, urlsplit
 
@@ -11,14 +10,18 @@ from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_v
 from pydantic_core import from_json
 
 from checkers import outbound, placeholders
+from checkers.interface import (
+    CheckError,
+    CheckerType,
+    Context,
+    Found,
+    Question,
+    Result,
+)
 from checkers.selecting import Document, Language, require_valid, selects_one
-from checkers.types.base import CheckError, CheckerType, Found, Question, Result, SecretReader
-from knowledge import clock
 from knowledge.fields import Note
-from knowledge.rules.times import DAY, SECOND, from_datetime, parse_instant
+from knowledge.rules.times import SECOND, parse_instant
 from knowledge.rules.values import Value, fingerprint
-
-LONGEST_PAUSE = DAY
 
 _HIDDEN = "(hidden)"
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
@@ -28,7 +31,7 @@ _LANGUAGES: tuple[Language, ...] = ("select", "css", "regex")
 class HttpChecker(CheckerType):
     type: Literal["http"]
     url: Note
-    """May hold {subject}, {entity}, {key}, {args.NAME} and {secret.NAME}, after the host."""
+    """May hold {subject}, {entity}, {key}, {args.NAME}, {inputs.KEY} and {secret.NAME}."""
     headers: dict[str, Note] = {}
     select: Note | None = None
     """JSONPath. With no selector at all, the whole JSON reply is the value."""
@@ -58,8 +61,8 @@ class HttpChecker(CheckerType):
             raise ValueError("Put credentials in a header, as {secret.NAME}, not in the URL.")
         if re.search(r"[{}]", placeholders.blank(url)):
             raise ValueError(
-                "The placeholders are {subject}, {entity}, {key}, {args.NAME} and {secret.NAME}. "
-                "Write any other brace as %7B or %7D."
+                "The placeholders are {subject}, {entity}, {key}, {args.NAME}, {inputs.KEY} and "
+                "{secret.NAME}. Write any other brace as %7B or %7D."
             )
         return url
 
@@ -89,26 +92,31 @@ class HttpChecker(CheckerType):
             require_valid(self._language, self.observed_at)
         return self
 
-    def shared_by(self) -> set[str]:
-        return {name.partition(".")[0] for name in self._placeholders()} - {"secret"}
+    @classmethod
+    def policy_file_only(cls, settings: dict[str, Any]) -> bool:
+        return False
+
+    def shared_by(self) -> set[str] | None:
+        return placeholders.shared_by(self._request)
 
     def secret_names(self) -> set[str]:
-        return {name[7:] for name in self._placeholders() if name.startswith("secret.")}
+        return placeholders.secrets_in(self._request)
 
     def shown(self) -> dict[str, Any]:
         # A header typed out in full is very often a key.
         masked = {n: v if placeholders.names_in(v) else _HIDDEN for n, v in self.headers.items()}
         return super().shown() | {"headers": masked}
 
-    def check(self, questions: Sequence[Question], secret: SecretReader) -> list[Result]:
-        response = self._fetch(questions, secret)
+    def check(self, questions: Sequence[Question], context: Context) -> list[Result]:
+        response = self._fetch(questions, context)
+        context.saw(f"Status {response.status}")
+        context.saw(response.body)
         if response.status in self.absent_on:
             return [Found(None) for _ in questions]
         if response.status == 304 and self._conditions(questions):
             return [Found(question.value, memo=question.memo) for question in questions]
         if not 200 <= response.status < 300:
-            pause = _pause(response.headers.get("Retry-After", ""))
-            raise CheckError(f"The source answered with status {response.status}.", pause)
+            raise outbound.refusal(response)
         if response.diverted and self._language != "select" and not self.trust_redirects:
             raise CheckError(
                 "The source redirected to another page, which may be a sign-in page. If that is "
@@ -126,34 +134,38 @@ class HttpChecker(CheckerType):
     def _language(self) -> Language:
         return next((each for each in _LANGUAGES if getattr(self, each) is not None), "select")
 
-    def _placeholders(self) -> set[str]:
-        return placeholders.names_in(" ".join([self.url, *self.headers.values()]))
+    @property
+    def _request(self) -> str:
+        return " ".join([self.url, *self.headers.values()])
 
-    def _fetch(self, questions: Sequence[Question], secret: SecretReader) -> outbound.Response:
+    def _fetch(self, questions: Sequence[Question], context: Context) -> outbound.Response:
         first = questions[0]
-        url = placeholders.fill(self.url, first, lambda text: quote(text, safe=""), secret)
+        url = placeholders.fill(self.url, first, lambda text: quote(text, safe=""), context)
         # Encoding doesn't help here: many servers decode a path before they resolve its dots.
         if _dot_segments(url) > _dot_segments(self.url):
             raise CheckError("This fact's address or arguments would climb the URL's path.")
         headers = {
-            n: placeholders.fill(v, first, _in_header, secret) for n, v in self.headers.items()
+            n: placeholders.fill(v, first, _in_header, context) for n, v in self.headers.items()
         }
-        try:
-            return outbound.get(url, headers | self._conditions(questions), self.timeout_seconds)
-        except outbound.OutboundError as error:
-            raise CheckError(str(error)) from None
+        return outbound.get(url, headers | self._conditions(questions), self.timeout_seconds)
 
     def _conditions(self, questions: Sequence[Question]) -> dict[str, str]:
         """ "Not modified" confirms a value only if we selected it from that very reply."""
         memo = questions[0].memo
-        if self.observed_at or any(
-            question.memo != memo | {"asked": self._identity(question)} for question in questions
+        if (
+            self.observed_at
+            or not memo
+            or any(
+                question.memo != memo | {"asked": self._identity(question)}
+                for question in questions
+            )
         ):
             return {}
         return {header: memo[name] for name, header in _VALIDATORS.items() if name in memo}
 
     def _identity(self, question: Question) -> str:
-        return fingerprint((self.model_dump_json() + Value.of(question.args).digest).encode())
+        asked = Value.of(question.args).digest + repr(question.inputs)
+        return fingerprint((self.model_dump_json() + asked).encode())
 
     def _answer(self, question: Question, document: Document, validators: dict[str, str]) -> Result:
         language = self._language
@@ -209,19 +221,6 @@ def _source_date(selected: Any) -> int:
         return round(float(text) * SECOND)
     with suppress(ValueError):
         return parse_instant(f"{text}T00:00:00Z" if len(text) == len("2026-03-01") else text)
-    if (instant := _http_date(text)) is not None:
+    if (instant := outbound.http_date(text)) is not None:
         return instant
     raise CheckError("The selected date isn't a day, a time with a zone, or Unix seconds.")
-
-
-def _http_date(text: str) -> int | None:
-    with suppress(ValueError, OverflowError):
-        moment = parsedate_to_datetime(text)
-        return from_datetime(moment) if moment.tzinfo else None
-    return None
-
-
-def _pause(retry_after: str) -> int:
-    if re.fullmatch(r"[0-9]{1,12}", retry_after.strip()):
-        return min(int(retry_after) * SECOND, LONGEST_PAUSE)
-    return max(0, min((_http_date(retry_after) or 0) - clock.now(), LONGEST_PAUSE))

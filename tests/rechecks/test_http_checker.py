@@ -231,7 +231,7 @@ def test_secrets_come_from_the_environment_and_are_never_shown(checked, admin, s
         ({"headers": {"X": "(hidden)"}}, "real value"),
         ({"timeout": "never"}, "10m"),
         ({"slect": "$"}, "slect"),
-        ({"type": "command"}, "policy file"),
+        ({"type": "htp"}, "http"),
     ],
 )
 def test_a_bad_definition_is_refused(admin, settings, cause):

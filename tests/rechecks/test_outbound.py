@@ -8,8 +8,8 @@ import pytest
 import trustme
 
 from checkers import outbound
+from checkers.interface import CheckError
 from checkers.networks import may_dial, parse_networks
-from checkers.outbound import OutboundError
 from tests.support.source import Source
 
 
@@ -41,7 +41,7 @@ def test_a_listed_network_is_allowed_and_no_more():
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
 def test_by_default_a_private_address_is_not_contacted(source, settings, host):
     settings.ALLOW_NETWORKS = []
-    with pytest.raises(OutboundError, match="STILLTRUE_ALLOW_NETWORKS"):
+    with pytest.raises(CheckError, match="STILLTRUE_ALLOW_NETWORKS"):
         outbound.get(f"http://{host}:{source.server_port}/", {}, 5)
     assert source.paths == []
 
@@ -54,7 +54,7 @@ def test_each_redirect_is_judged(source, settings):
             request.reply(status=302, Location=elsewhere.url)
 
         source.respond = redirect
-        with pytest.raises(OutboundError, match="STILLTRUE_ALLOW_NETWORKS"):
+        with pytest.raises(CheckError, match="STILLTRUE_ALLOW_NETWORKS"):
             outbound.get(source.url, {}, 5)
         assert elsewhere.paths == []
 
@@ -68,7 +68,7 @@ def test_headers_do_not_follow_a_redirect_to_another_origin(source):
 
 def test_a_redirect_to_another_scheme_is_refused(source):
     source.says(status=302, Location="ftp://127.0.0.1/")
-    with pytest.raises(OutboundError, match="Only http"):
+    with pytest.raises(CheckError, match="Only http"):
         outbound.get(source.url, {}, 5)
 
 
@@ -80,7 +80,7 @@ def test_a_connection_is_used_again(source):
 
 def test_size_is_capped_after_unpacking(source):
     source.says(gzip.compress(bytes(outbound.MAX_BODY_BYTES + 1)), Content_Encoding="gzip")
-    with pytest.raises(OutboundError, match="8 MiB"):
+    with pytest.raises(CheckError, match="8 MiB"):
         outbound.get(source.url, {}, 5)
 
 
@@ -90,7 +90,7 @@ def test_a_body_that_is_cut_short_is_an_error(source):
         request.close_connection = True
 
     source.respond = cut_short
-    with pytest.raises(OutboundError, match="failed"):
+    with pytest.raises(CheckError, match="failed"):
         outbound.get(source.url, {}, 5)
 
 
@@ -102,7 +102,7 @@ def test_total_time_is_capped_however_the_bytes_trickle(source, opening):
             request.wfile.write(b"1")
 
     source.respond = trickle
-    with pytest.raises(OutboundError, match=r"within 0\.2 seconds"):
+    with pytest.raises(CheckError, match=r"within 0\.2 seconds"):
         outbound.get(source.url, {}, 0.2)
 
 
@@ -113,9 +113,9 @@ def test_https_verifies_the_name_in_the_url(settings, monkeypatch):
     secure = Source()
     secure.socket = context.wrap_socket(secure.socket, server_side=True)
     with secure, authority.cert_pem.tempfile() as trusted:
-        with pytest.raises(OutboundError, match="secure connection"):
+        with pytest.raises(CheckError, match="secure connection"):
             outbound.get(f"https://localhost:{secure.server_port}/", {}, 5)
         monkeypatch.setenv("SSL_CERT_FILE", trusted)
         assert outbound.get(f"https://localhost:{secure.server_port}/", {}, 5).status == 200
-        with pytest.raises(OutboundError, match="secure connection"):
+        with pytest.raises(CheckError, match="secure connection"):
             outbound.get(f"https://127.0.0.1:{secure.server_port}/", {}, 5)

@@ -1,8 +1,8 @@
 import pytest
 
+from checkers.interface import Refuted
 from checkers.models import CheckRun
 from checkers.reporting import report
-from checkers.types.base import Refuted
 from checkers.types.http import HttpChecker
 from knowledge.models import Recheck
 from knowledge.services import uses

@@ -1,18 +1,26 @@
 """What a checker type is given, and what it returns."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from pydantic import Field, field_validator
 
 from knowledge.fields import DurationText, Strict
 from knowledge.rules.addresses import Address
-from knowledge.rules.times import MINUTE, SECOND, parse_duration
+from knowledge.rules.times import SECOND, parse_duration
 
 MAX_CONCURRENCY = 16
 
-SecretReader = Callable[[str], str]
+
+class Context(Protocol):
+    """What a check may ask of whoever runs it."""
+
+    def secret(self, name: str) -> str:
+        """It is then kept out of this check's values, errors and shown responses."""
+
+    def saw(self, response: str | bytes) -> None:
+        """What the source said, for someone who is trying the checker out."""
 
 
 class Question(NamedTuple):
@@ -32,9 +40,15 @@ class Found(NamedTuple):
 class Refuted(NamedTuple):
     """The value is false, and there is no other."""
 
+    why: str = ""
+
 
 class CheckError(Exception):
-    """Says nothing about the fact. `retry_after` is a pause that the source has asked for."""
+    """This check failed, which says nothing about the fact. People read the message."""
+
+
+class SourceDownError(CheckError):
+    """Other facts would fail as well. `retry_after` is a pause that the source has asked for."""
 
     def __init__(self, message: str, retry_after: int = 0) -> None:
         super().__init__(message)
@@ -47,8 +61,7 @@ Result = Found | Refuted | CheckError
 class CheckerType(Strict):
     """A checker's settings, and how to check with them."""
 
-    # Set for types that can run code or reach more than the network.
-    policy_file_only: ClassVar[bool] = False
+    longest_timeout: ClassVar[str] = "10m"
 
     type: str
     timeout: DurationText = "10s"
@@ -58,25 +71,33 @@ class CheckerType(Strict):
     @field_validator("timeout")
     @classmethod
     def _bounded(cls, timeout: str) -> str:
-        if parse_duration(timeout) > 10 * MINUTE:
-            raise ValueError("A timeout is at most 10m.")
+        if parse_duration(timeout) > parse_duration(cls.longest_timeout):
+            raise ValueError(f"A timeout is at most {cls.longest_timeout}.")
         return timeout
+
+    @classmethod
+    def policy_file_only(cls, settings: dict[str, Any]) -> bool:
+        """Whether these unchecked settings could run code, or reach more than the network."""
+        return True
 
     @property
     def timeout_seconds(self) -> float:
         return parse_duration(self.timeout) / SECOND
 
     @abstractmethod
-    def check(self, questions: Sequence[Question], secret: SecretReader) -> list[Result]:
-        """One result for each question. Raise CheckError to fail them all."""
+    def check(self, questions: Sequence[Question], context: Context) -> list[Result]:
+        """One result for each question, within the timeout. Raise CheckError to fail them all."""
 
     def shared_by(self) -> set[str] | None:
-        """Facts alike in these of subject, entity, key and args are checked together."""
+        """Facts alike in these of subject, entity, key and args are checked together.
+
+        With None, `check` is given one question at a time.
+        """
         return None
 
     def secret_names(self) -> set[str]:
         return set()
 
     def shown(self) -> dict[str, Any]:
-        """The settings as they may appear in replies and in the audit log."""
+        """The settings as they may appear in replies, on pages and in the audit log."""
         return self.model_dump(mode="json", exclude_none=True)

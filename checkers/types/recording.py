@@ -1,21 +1,19 @@
 """The demo's checker. It asks a recording instead of the world."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Literal
+from typing import Literal
 
 from checkers.demo.answers import ANSWERS
 from checkers.demo.traces import TRACES, histories
-from checkers.types.base import CheckError, CheckerType, Found, Question, Result, SecretReader
+from checkers.interface import CheckError, CheckerType, Context, Found, Question, Result
 from knowledge import clock
 
 
 class RecordingChecker(CheckerType):
-    policy_file_only: ClassVar[bool] = True
-
     type: Literal["recording"]
     started_at: int
 
-    def check(self, questions: Sequence[Question], secret: SecretReader) -> list[Result]:
+    def check(self, questions: Sequence[Question], context: Context) -> list[Result]:
         return [self._play(question) for question in questions]
 
     def _play(self, question: Question) -> Result:
