@@ -45,9 +45,9 @@ class Asker:
 
     def ask(self, definition: CheckerType, questions: Sequence[Question]) -> list[Result]:
         try:
-            return [self._screen(result) for result in definition.check(questions, self)]
+            return [self.screen(result) for result in definition.check(questions, self)]
         except CheckError as error:
-            return [self._screen(error)] * len(questions)
+            return [self.screen(error)] * len(questions)
         except Exception as error:
             # The job backs off like any other failure, so that it can't block the rest.
             trace = self._without_secrets("".join(traceback.format_exception(error)))
@@ -55,7 +55,7 @@ class Asker:
             crash = CheckError(f"The checker crashed ({type(error).__name__}). See the log.")
             return [crash] * len(questions)
 
-    def _screen(self, result: Result) -> Result:
+    def screen(self, result: Result) -> Result:
         """A source may echo the request, in a link to itself for one."""
         if isinstance(result, Found):
             text = json.dumps(result.value, default=str) if self._spellings else ""

@@ -1,156 +1,201 @@
-"""Taking work from the queue, under a lease that runs out if the worker dies."""
+"""Taking work from the queue, under a lease that runs out if the worker dies.
 
-import json
+A lease is one of a checker's lanes: its requests are made one after another.
+"""
+
 import secrets
+from collections import defaultdict
+from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
-from django.db.models import F, Q, QuerySet
-
-from checkers.interface import CheckerType, Question
-from checkers.models import Memo
+from checkers.interface import CheckerType
+from checkers.jobs import Job, jobs_for
 from checkers.registry import definition_of
-from knowledge import clock
+from knowledge import clock, sql
 from knowledge.models import Checker, Recheck
 from knowledge.reads.lookup import judge_now
-from knowledge.reads.upkeep import budget_left, is_held_up
+from knowledge.reads.upkeep import budget_left, may_ask
 from knowledge.rules.reading import Judge
 from knowledge.rules.times import DAY, HOUR, SECOND, parse_duration
-from knowledge.services.rechecks import queue_for_readers, worth_rechecking
+from knowledge.services.rechecks import queue_for_readers, shared_parts, worth_rechecking
 from knowledge.store import rows
 from knowledge.store.locking import writing_to
 from knowledge.store.rows import Row
 
 LEASE_MARGIN = 15 * SECOND
 MOST_IN_ONE_REQUEST = 500
-WAITING_FOR_INPUTS = "Waiting for its inputs to be in again."
+# An answer lets checks of its inputs finish first, but not for longer than this.
+LONGEST_GATHERING = 10 * SECOND
 
-_COLUMNS = {"subject": "subject", "entity": "entity", "key": "key", "args": "check_args"}
+_QUEUED = "SELECT r.fact_id, r.priority, r.requested_at, r.request FROM knowledge_recheck r"
+# Naming the priorities lets the index skip all that is not yet due.
+_WAITING = f"""
+    r.checker_id = %s AND r.priority IN {tuple(Recheck.Priority.values)}
+    AND r.not_before <= %s AND r.leased_until <= %s
+"""
 
 
-class Job(NamedTuple):
-    row: Row
-    inputs: list[Row]
-    question: Question
+class Queued(NamedTuple):
+    id: int
+    priority: int
     requested_at: int
+    request: int | None
 
 
 class Claim(NamedTuple):
-    """Jobs that one request settles. There may be none, if what was first is no longer wanted."""
+    """There may be no requests, if what was first in the queue is no longer wanted."""
 
     checker: Checker
     definition: CheckerType
     lease: str
     started_at: int
-    jobs: list[Job]
+    requests: list[list[Job]]
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [job for request in self.requests for job in request]
 
 
-def waiting(checker: Checker, now: int) -> QuerySet[Recheck]:
-    # Naming the priorities lets the index skip all that is not yet due.
-    jobs = Recheck.objects.filter(checker=checker, priority__in=Recheck.Priority.values)
-    return jobs.filter(not_before__lte=now, leased_until__lte=now)
+def waiting(
+    checker: Checker, now: int, limit: int, subjects: list[str] | None = None
+) -> list[Queued]:
+    whose, params = "", []
+    if subjects is not None:
+        test, param = sql.among(subjects)
+        whose = f"AND EXISTS (SELECT 1 FROM knowledge_fact WHERE id = r.fact_id AND subject {test})"
+        params = [param]
+    query = f"{_QUEUED} WHERE {_WAITING} {whose} ORDER BY r.priority, r.not_before LIMIT %s"
+    return [Queued(*each) for each in sql.rows(query, [checker.pk, now, now, *params, limit])]
 
 
 def free_lanes(checker: Checker, now: int) -> int:
     """How many more requests it may have under way, across all workers."""
-    if is_held_up(checker, now):
+    if not may_ask(checker, now):
         return 0
-    running = Recheck.objects.filter(checker=checker, leased_until__gt=0).filter(
-        leased_until__gt=now
-    )
-    return int(checker.settings["concurrency"]) - running.values("lease").distinct().count()
+    query = """
+        SELECT COUNT(DISTINCT lease) FROM knowledge_recheck
+        WHERE checker_id = %s AND leased_until > 0 AND leased_until > %s
+    """
+    lanes = 1 if checker.probes else checker.settings["concurrency"]
+    return int(max(lanes - sql.rows(query, [checker.pk, now])[0][0], 0))
 
 
-def claim(space_id: int, checker_id: int) -> Claim | None:
+def claim(
+    space_id: int, checker_id: int, requests: int = 1, subjects: list[str] | None = None
+) -> Claim | None:
     with writing_to(space_id):
-        checker = Checker.objects.select_related("space").get(pk=checker_id)
+        checker = Checker.objects.select_related("space").filter(pk=checker_id).first()
         now = clock.now()
-        first = (
-            waiting(checker, now).select_related("fact").order_by("priority", "not_before").first()
-        )
-        if first is None or free_lanes(checker, now) <= 0:
+        if checker is None or not free_lanes(checker, now):
             return None
         definition = definition_of(checker)
+        # A budget is spent as jobs are claimed, so none is claimed that might be handed back.
+        one_only = checker.probes or definition.checks_per_day
+        first = _probe(checker, now) or waiting(checker, now, 1 if one_only else requests, subjects)
+        if not first:
+            return None
         room = int(min(budget_left(checker, now), MOST_IN_ONE_REQUEST))
-        queued = [first, *_sharing_a_request(first, definition, now)[: room - 1]]
-        jobs = _ready(checker, queued)
+        alike = sorted(set(_sharing_requests(checker, first, now, room)) - set(first))
+        jobs = _ready(checker, first + alike[: room - 1])
 
         lease = secrets.token_hex(16)
-        Recheck.objects.filter(pk__in=[job.row.id for job in jobs], leased_until__lte=now).update(
-            lease=lease, leased_until=now + parse_duration(definition.timeout) + LEASE_MARGIN
-        )
-        if definition.checks_per_day:
-            today = checker.budget_day == now // DAY
-            Checker.objects.filter(pk=checker_id).update(
-                budget_day=now // DAY, budget_spent=(F("budget_spent") if today else 0) + len(jobs)
+        if jobs:
+            test, ids = sql.among([job.row.id for job in jobs])
+            sql.execute(
+                f"""UPDATE knowledge_recheck
+                SET lease = %s, leased_until = %s, awaits_inputs = FALSE
+                WHERE fact_id {test} AND leased_until <= %s""",
+                [lease, now + parse_duration(definition.timeout) + LEASE_MARGIN, ids, now],
             )
-        return Claim(checker, definition, lease, now, jobs)
+        if definition.checks_per_day:
+            spent = checker.budget_spent if checker.budget_day == now // DAY else 0
+            checker.budget_day, checker.budget_spent = now // DAY, spent + len(jobs)
+            checker.save(update_fields=["budget_day", "budget_spent"])
+        return Claim(checker, definition, lease, now, _by_request(checker, jobs))
 
 
-def release(jobs: QuerySet[Recheck]) -> None:
+def release(lease: str, fact_ids: Collection[int]) -> None:
     """Put claimed jobs back, to be checked anew."""
-    jobs.update(lease="", leased_until=0, failures=0, error="")
+    if fact_ids:
+        test, ids = sql.among(fact_ids)
+        sql.execute(
+            f"""UPDATE knowledge_recheck SET lease = '', leased_until = 0
+            WHERE fact_id {test} AND lease = %s""",
+            [ids, lease],
+        )
 
 
-def _sharing_a_request(first: Recheck, definition: CheckerType, now: int) -> QuerySet[Recheck]:
-    shared_by = definition.shared_by()
-    if shared_by is None:
-        return Recheck.objects.none()
-    alike = {f"fact__{_COLUMNS[part]}": getattr(first.fact, _COLUMNS[part]) for part in shared_by}
-    return (
-        Recheck.objects.filter(checker_id=first.checker_id, leased_until__lte=now)
-        .filter(fact__space_id=first.fact.space_id, **alike)
-        # One that only waits out its jitter comes along; one that is backing off doesn't.
-        .filter(Q(not_before__lte=now) | Q(failures=0))
-        .exclude(pk=first.pk)
-    )
+def _probe(checker: Checker, now: int) -> list[Queued]:
+    """From the far end of the queue, in case it is only the jobs at its head that fail."""
+    if not checker.probes:
+        return []
+    query = f"{_QUEUED} WHERE {_WAITING} AND r.failures = 0 ORDER BY r.not_before DESC LIMIT 1"
+    return [Queued(*each) for each in sql.rows(query, [checker.pk, now, now])]
 
 
-def _ready(checker: Checker, queued: list[Recheck]) -> list[Job]:
+def _sharing_requests(checker: Checker, first: list[Queued], now: int, limit: int) -> list[Queued]:
+    requests = {each.request for each in first if each.request is not None}
+    if not requests:
+        return []
+    test, param = sql.among(requests)
+    # One that only waits out its jitter comes along; one that is backing off doesn't.
+    query = f"""
+        {_QUEUED} WHERE r.request {test} AND r.checker_id + 0 = %s AND r.leased_until <= %s
+            AND (r.not_before <= %s OR r.failures = 0) LIMIT %s
+    """
+    return [Queued(*each) for each in sql.rows(query, [param, checker.pk, now, now, limit])]
+
+
+def _by_request(checker: Checker, jobs: list[Job]) -> list[list[Job]]:
+    requests: dict[Hashable, list[Job]] = defaultdict(list)
+    for job in jobs:
+        parts = checker.shared_by
+        requests[job.row.id if parts is None else shared_parts(job.row, parts)].append(job)
+    return list(requests.values())
+
+
+def _ready(checker: Checker, queued: list[Queued]) -> list[Job]:
     """Drop what has been confirmed, pinned or given another checker since it was queued."""
-    ids = [each.pk for each in queued]
-    judge, memos = judge_now(checker.space_id, ids), Memo.objects.in_bulk(ids)
-    jobs, dropped = [], []
-    for recheck in queued:
-        row = judge.nodes[recheck.pk]
-        inputs = [judge.nodes[input_id] for input_id, _ in row.inputs]
-        if row.checker_name(judge.kinds) != checker.name or not _is_due(judge, row, recheck):
+    judge = judge_now(checker.space_id, [each.id for each in queued])
+    ready, dropped = [], []
+    for job in queued:
+        row = judge.nodes[job.id]
+        if row.inputs:
+            row.note_inputs([judge.nodes[each].digest for each, _ in row.inputs], judge.kinds)
+        if row.checker_name(judge.kinds) != checker.name or not _is_due(judge, row, job):
             dropped.append(row)
-        elif any(not each.held or judge.read(each.id).because for each in inputs):
-            _wait_for_inputs(checker, judge, recheck)
-        else:
-            question = _question(row, inputs, memos.get(row.id))
-            jobs.append(Job(row, inputs, question, recheck.requested_at))
+        elif not (row.inputs and _must_wait(checker, judge, job)):
+            ready.append(job.id)
     if dropped:
         Recheck.objects.filter(pk__in=[row.id for row in dropped]).delete()
         rows.update_moments(dropped, judge.kinds)  # Hands them back to the schedule.
-    return jobs
+    return jobs_for(judge, ready)
 
 
-def _question(row: Row, inputs: list[Row], memo: Memo | None) -> Question:
-    return Question(
-        row.address,
-        json.loads(row.value),
-        json.loads(row.check_args),
-        {each.address: json.loads(each.value) for each in inputs},
-        memo.content if memo and memo.digest == row.digest else {},
-    )
+def _must_wait(checker: Checker, judge: Judge[Row], job: Queued) -> bool:
+    """An answer is recomputed only from inputs that are in, and only once for a wave of changes."""
+    inputs = [judge.nodes[input_id] for input_id, _ in judge.nodes[job.id].inputs]
+    waited, recheck = judge.at - job.requested_at, Recheck.objects.filter(pk=job.id)
+    if any(not each.held or judge.read(each.id).because for each in inputs):
+        wanted = worth_rechecking(judge, job.id)
+        wanted.pop(job.id, None)
+        queue_for_readers(checker.space_id, wanted)
+        # Their coming back wakes it, so this pause is only a safety net.
+        pause = min(max(waited // 10, SECOND), HOUR)
+        recheck.update(not_before=judge.at + pause, awaits_inputs=True, failures=0, error="")
+        return True
+    beneath = Recheck.objects.filter(pk__in=judge.support(job.id)[1:], failures=0)
+    under_way = beneath.filter(not_before__lte=judge.at, checker__paused_until__lte=judge.at)
+    if waited < LONGEST_GATHERING and under_way.exists():
+        recheck.update(not_before=judge.at + SECOND // 4, awaits_inputs=False)
+        return True
+    return False
 
 
-def _wait_for_inputs(checker: Checker, judge: Judge[Row], recheck: Recheck) -> None:
-    """An answer is recomputed only from inputs that are in, so those are asked for first."""
-    wanted = worth_rechecking(judge, recheck.pk)
-    wanted.pop(recheck.pk, None)
-    queue_for_readers(checker.space_id, wanted)
-    waited = judge.at - recheck.requested_at
-    recheck.not_before = judge.at + min(max(waited // 10, SECOND), HOUR)
-    recheck.error = WAITING_FOR_INPUTS
-    recheck.save()
-
-
-def _is_due(judge: Judge[Row], row: Row, recheck: Recheck) -> bool:
+def _is_due(judge: Judge[Row], row: Row, job: Queued) -> bool:
     check_at = row.check_at(judge.kinds)
     return (
-        recheck.priority == Recheck.Priority.ASKED
+        job.priority == Recheck.Priority.ASKED
         or (check_at is not None and check_at <= judge.at)
-        or row.id in judge.at_fault(row.id)
+        or (row.rest_until <= judge.at and row.id in judge.at_fault(row.id))
     )

@@ -8,24 +8,28 @@ import logging
 import threading
 import time
 from collections.abc import Hashable
+from typing import Any
 
+from celery import Task
 from django.db import close_old_connections, connections
 from django.db.models import Exists, OuterRef
 
 from checkers import tasks
 from checkers.claiming import free_lanes, waiting
-from checkers.models import CheckRun
-from checkers.running import TURN_SECONDS
+from checkers.models import CheckRun, Delivery
+from checkers.webhooks.sending import webhooks_with_news
 from knowledge import clock
-from knowledge.accounts.models import Space
-from knowledge.models import Checker, Mark, Recheck, Unsettled
+from knowledge.models import Checker, Recheck
+from knowledge.models.policy import AGENT
 from knowledge.reads.upkeep import HEARTBEAT, HEARTBEAT_SECONDS
 from knowledge.rules.times import DAY
+from knowledge.services.feed import forget_old_events
 from knowledge.services.outcomes import forget_old_receipts
 from knowledge.services.rechecks import queue_scheduled
+from knowledge.store.turns import spaces_to_catch_up
 
 TICK_SECONDS = 0.2
-RUNS_KEPT = 7 * DAY
+LOGS_KEPT = 7 * DAY
 
 _PAUSE_AFTER_FAULT_SECONDS = 2
 _MESSAGE_LIFE_SECONDS = 10
@@ -55,31 +59,31 @@ class Dispatcher(threading.Thread):
         queue_scheduled()
         now = clock.now()
         self._dispatch_checks(now)
-        self._dispatch_settling()
+        for space_id in spaces_to_catch_up().values_list("id", flat=True):
+            if self._every(tasks.CATCH_UP_SECONDS, ("catching up", space_id)):
+                _send(tasks.catch_up, space_id)
+        for webhook_id in webhooks_with_news(now).values_list("id", flat=True):
+            _send(tasks.deliver, webhook_id)
         if self._every(HEARTBEAT_SECONDS, HEARTBEAT):
-            Mark.objects.update_or_create(name=HEARTBEAT, defaults={"at": now})
+            _send(tasks.beat)
         if self._every(60, "pruning"):
-            CheckRun.objects.filter(started_at__lt=now - RUNS_KEPT).delete()
+            CheckRun.objects.filter(started_at__lt=now - LOGS_KEPT).delete()
+            Delivery.objects.filter(at__lt=now - LOGS_KEPT).delete()
             forget_old_receipts(now)
+            forget_old_events(now)
 
     def _dispatch_checks(self, now: int) -> None:
-        for checker in Checker.objects.filter(
-            Exists(Recheck.objects.filter(checker=OuterRef("pk")))
-        ):
-            lanes = max(free_lanes(checker, now), 0)
-            for _ in range(waiting(checker, now)[:lanes].count()):
-                tasks.run_checks.apply_async(
-                    (checker.space_id, checker.pk), expires=_MESSAGE_LIFE_SECONDS
-                )
-
-    def _dispatch_settling(self) -> None:
-        spaces = Space.objects.filter(Exists(Unsettled.objects.filter(space=OuterRef("pk"))))
-        for space_id in spaces.values_list("id", flat=True):
-            if self._every(TURN_SECONDS, ("settling", space_id)):
-                tasks.settle.apply_async((space_id,), expires=_MESSAGE_LIFE_SECONDS)
+        has_jobs = Exists(Recheck.objects.filter(checker=OuterRef("pk")))
+        for checker in Checker.objects.filter(has_jobs).exclude(type=AGENT):
+            for _ in waiting(checker, now, limit=free_lanes(checker, now)):
+                _send(tasks.run_checks, checker.space_id, checker.pk)
 
     def _every(self, seconds: float, chore: Hashable) -> bool:
         due = time.monotonic() - self._last_done.get(chore, -seconds) >= seconds
         if due:
             self._last_done[chore] = time.monotonic()
         return due
+
+
+def _send(task: "Task[Any, None]", *arguments: int) -> None:
+    task.apply_async(arguments, expires=_MESSAGE_LIFE_SECONDS)

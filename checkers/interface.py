@@ -65,8 +65,11 @@ class CheckerType(Strict):
 
     type: str
     timeout: DurationText = "10s"
+    """For one whole check."""
     concurrency: int = Field(default=4, ge=1, le=MAX_CONCURRENCY)
+    """Requests at once, across all workers."""
     checks_per_day: int | None = Field(default=None, ge=1, le=10**9)
+    """Facts checked in a UTC day. Left out, there is no limit."""
 
     @field_validator("timeout")
     @classmethod

@@ -12,7 +12,7 @@ from knowledge.accounts.models import Space
 from knowledge.errors import ForbiddenError, InvalidError, unknown
 from knowledge.fields import parse
 from knowledge.models import Checker
-from knowledge.services.policy import register_checker
+from knowledge.services.register import Registration, register_checker
 
 TYPE_NAMES = [module.name for module in pkgutil.iter_modules(types.__path__)]
 
@@ -57,9 +57,17 @@ def checked_definition(
 
 
 def define_checker(
-    actor: Actor, name: str, settings: dict[str, Any], *, from_policy_file: bool = False
+    actor: Actor,
+    name: str,
+    settings: dict[str, Any],
+    reason: str = "",
+    *,
+    from_policy_file: bool = False,
 ) -> CheckerType:
     definition = checked_definition(actor, settings, from_policy_file=from_policy_file)
-    stored = definition.model_dump(mode="json")
-    register_checker(actor, name, definition.type, stored, definition.shown())
+    stored, parts = definition.model_dump(mode="json"), definition.shared_by()
+    shared_by = None if parts is None else sorted(parts)
+    register_checker(
+        actor, name, Registration(definition.type, stored, definition.shown(), shared_by), reason
+    )
     return definition

@@ -1,51 +1,49 @@
 """One worker thread's turn at a checker's queue."""
 
-import logging
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from checkers.asking import Asker
 from checkers.claiming import Claim, claim, release
-from checkers.interface import Result
-from checkers.reporting import report
-from knowledge.models import Recheck
+from checkers.lane import PATIENCE_SECONDS, Lane
+from knowledge.services.rechecks import queue_scheduled
 
 # A busy checker gives its thread back after this long, so that others get their turn.
-TURN_SECONDS = 2
+TURN_SECONDS = 5
 # Once so many are busy, the rest of WORKER_THREADS are kept for checkers that have none.
-THREADS_TO_SHARE = 24
-
-logger = logging.getLogger(__name__)
+THREADS_TO_SHARE = 32
+MOST_REQUESTS_IN_A_CLAIM = 256
 
 _lock = threading.Lock()
 _threads_in_use: Counter[int] = Counter()
-_leases: set[str] = set()
+_claims: dict[str, Claim] = {}
 _stopping = threading.Event()
 
 
 def work_on(space_id: int, checker_id: int) -> None:
-    turn_ends = time.monotonic() + TURN_SECONDS
+    """It claims one request at first, and more at a time for as long as they are quick."""
+    turn_ends, requests = time.monotonic() + TURN_SECONDS, 1
     with _a_thread_for(checker_id) as granted:
         while granted and time.monotonic() < turn_ends and not _stopping.is_set():
-            claimed = claim(space_id, checker_id)
+            claimed = claim(space_id, checker_id, requests)
+            # What this lane has just changed may have made answers due.
+            if claimed is None and requests > 1 and queue_scheduled():
+                claimed = claim(space_id, checker_id, requests)
             if claimed is None:
                 return
-            if claimed.jobs:
-                _leases.add(claimed.lease)
-                try:
-                    report(claimed, ask(claimed))
-                finally:
-                    _leases.discard(claimed.lease)
+            if claimed.requests:
+                lane = _run(claimed)
+                would_fit = int(lane.made * PATIENCE_SECONDS / 2 / max(lane.seconds, 1e-6))
+                requests = max(min(would_fit, 4 * lane.made, MOST_REQUESTS_IN_A_CLAIM), 1)
 
 
 def hand_back() -> None:
     """When this process stops, its unfinished jobs needn't wait out their leases."""
     _stopping.set()
-    if _leases:
-        release(Recheck.objects.filter(leased_until__gt=0, lease__in=list(_leases)))
+    for claimed in _claims.copy().values():
+        release(claimed.lease, [job.row.id for job in claimed.jobs])
 
 
 @contextmanager
@@ -60,6 +58,10 @@ def _a_thread_for(checker_id: int) -> Iterator[bool]:
             _threads_in_use[checker_id] -= granted
 
 
-def ask(claimed: Claim) -> list[Result]:
-    asker = Asker(claimed.checker.space.secret_names)
-    return asker.ask(claimed.definition, [job.question for job in claimed.jobs])
+def _run(claimed: Claim) -> Lane:
+    lane, _claims[claimed.lease] = Lane(claimed), claimed
+    try:
+        lane.run()
+    finally:
+        del _claims[claimed.lease]
+    return lane

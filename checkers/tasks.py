@@ -5,7 +5,19 @@ import time
 from celery import shared_task
 
 from checkers import running
-from knowledge.store import settling
+from checkers.webhooks import sending
+from knowledge import clock
+from knowledge.models import Mark
+from knowledge.reads.upkeep import HEARTBEAT
+from knowledge.store import settling, turns
+
+CATCH_UP_SECONDS = 1
+
+
+@shared_task(name="stilltrue.beat")
+def beat() -> None:
+    """A task, so that a worker counts as running only while messages get through to it."""
+    Mark.objects.update_or_create(name=HEARTBEAT, defaults={"at": clock.now()})
 
 
 @shared_task(name="stilltrue.run_checks")
@@ -13,8 +25,18 @@ def run_checks(space_id: int, checker_id: int) -> None:
     running.work_on(space_id, checker_id)
 
 
-@shared_task(name="stilltrue.settle")
-def settle(space_id: int) -> None:
-    turn_ends = time.monotonic() + running.TURN_SECONDS
-    while time.monotonic() < turn_ends and settling.settle_some(space_id):
+@shared_task(name="stilltrue.catch_up")
+def catch_up(space_id: int) -> None:
+    """Finish what writes have put off, and tell the feed of answers that have turned."""
+    turn_ends = time.monotonic() + CATCH_UP_SECONDS
+    while time.monotonic() < turn_ends and (
+        settling.settle_some(space_id) or turns.announce_some(space_id)
+    ):
         time.sleep(0.02)  # Lets other processes' writes in.
+
+
+@shared_task(name="stilltrue.deliver")
+def deliver(webhook_id: int) -> None:
+    turn_ends = time.monotonic() + running.TURN_SECONDS
+    while time.monotonic() < turn_ends and sending.send_next(webhook_id):
+        pass

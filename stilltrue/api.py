@@ -16,7 +16,10 @@ for module in (
     "knowledge.api.reading",
     "knowledge.api.writing",
     "knowledge.api.kinds",
-    "checkers.api",
+    "knowledge.api.events",
+    "checkers.api.checkers",
+    "checkers.api.jobs",
+    "checkers.api.webhooks",
     "knowledge.api.reviewing",
     "knowledge.api.administration",
 ):

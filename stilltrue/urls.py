@@ -8,4 +8,5 @@ urlpatterns = [
     re_path("^api/", no_such_route),
     path("healthz", health),
     path("", include("knowledge.pages.urls")),
+    path("", include("checkers.pages.urls")),
 ]

@@ -55,8 +55,9 @@ ANSWERS = {
     _ROOMIEST: Derivation(
         "parking.advice", [_at(f"parking:{name}", "free_spaces") for name in _CENTRAL], _roomiest
     ),
+    # Of a kind with no checker, so that it goes out and waits for a person.
     _at("city guide", "where_to_park"): Derivation(
-        "parking.advice",
+        "answer",
         [_ROOMIEST, _at("parking:PH Theater", "status"), _PARKING_RULE],
         lambda roomiest, theatre, _: f"Try {roomiest}. The theatre's car park is {theatre}.",
     ),

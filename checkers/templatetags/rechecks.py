@@ -5,15 +5,16 @@ from typing import Any
 from django import template
 from django.db.models import Count, Min, Q
 
-from checkers.claiming import WAITING_FOR_INPUTS
-from checkers.demo.space import is_recording
-from checkers.models import CheckRun
+from checkers.health import FAILURES_TO_ALARM
+from checkers.models import CheckRun, Webhook
+from checkers.status import Wait, why_it_waits
 from knowledge import clock
-from knowledge.accounts.actors import Actor
+from knowledge.accounts.actors import Actor, Scope
 from knowledge.models import Checker, Recheck
-from knowledge.reads.upkeep import budget_left, worker_is_running
+from knowledge.models.policy import AGENT
+from knowledge.reads.upkeep import worker_is_running
 from knowledge.rules.addresses import Address
-from knowledge.rules.times import MINUTE, span_in_words
+from knowledge.rules.times import MINUTE
 from knowledge.store.rows import Row
 
 RUNS_SHOWN = 6
@@ -23,10 +24,21 @@ register = template.Library()
 
 @register.inclusion_tag("parts/banners.html")
 def recheck_banners(actor: Actor) -> dict[str, Any]:
-    has_checkers = Checker.objects.filter(space_id=actor.space_id).exists()
+    checkers = Checker.objects.filter(space_id=actor.space_id).values_list(
+        "name", "type", "failures"
+    )
+    webhooks = Webhook.objects.filter(space_id=actor.space_id).values_list("name", "failures")
+    needs_worker = webhooks or any(type != AGENT for _, type, _ in checkers)
     return {
-        "recording": has_checkers and is_recording(actor.space_id),
-        "no_worker": has_checkers and not worker_is_running(),
+        "actor": actor,
+        "recording": any(type == "recording" for _, type, _ in checkers),
+        "no_worker": needs_worker and not worker_is_running(),
+        "failing": [name for name, _, failures in checkers if failures >= FAILURES_TO_ALARM],
+        "stuck": [
+            name
+            for name, failures in webhooks
+            if failures >= FAILURES_TO_ALARM and actor.scope >= Scope.ADMIN
+        ],
     }
 
 
@@ -54,29 +66,10 @@ def recent_checks(actor: Actor, subject: str | None) -> dict[str, Any]:
 
 
 @register.inclusion_tag("parts/fact_checks.html")
-def fact_checks(row: Row, checker: str) -> dict[str, Any]:
+def fact_checks(actor: Actor, row: Row, checker: str) -> dict[str, Any]:
     job, now = Recheck.objects.filter(pk=row.id).select_related("checker").first(), clock.now()
-    status = _why_it_waits(job, now) if job else ""
+    wait = why_it_waits(job, now) if job else None
     if not job and row.rest_until > now:
-        wait = span_in_words(row.rest_until - now)
-        status = f"The last check didn't make it fresh, so the next is in {wait}."
+        wait = Wait("The last check didn't settle it, so the next is at", row.rest_until)
     runs = CheckRun.objects.filter(fact_id=row.id).order_by("-started_at")[:5]
-    return {"checker": checker, "status": status, "runs": runs}
-
-
-def _why_it_waits(job: Recheck, now: int) -> str:
-    if job.leased_until > now:
-        return "Being checked now."
-    if not worker_is_running():
-        return "Waiting: no worker is running."
-    if job.checker.paused_until > now:
-        return f"Waiting {span_in_words(job.checker.paused_until - now)}, as the source asked."
-    if budget_left(job.checker, now) <= 0:
-        return "Waiting: today's budget of checks is spent."
-    if job.error == WAITING_FOR_INPUTS:
-        return job.error
-    if job.not_before > now:
-        return (
-            f"{'Trying again' if job.failures else 'Due'} in {span_in_words(job.not_before - now)}."
-        )
-    return "Queued."
+    return {"checker": checker, "actor": actor, "wait": wait, "runs": runs}

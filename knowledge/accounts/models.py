@@ -15,6 +15,7 @@ class Space(models.Model):
     revision = models.BigIntegerField(default=new_revision)
     # The environment variables that the policy file lets this space's checkers use.
     secret_names = models.JSONField(default=list)
+    events_forgotten = models.BigIntegerField(default=0)  # The newest id that has been pruned.
 
 
 class User(AbstractUser):

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from knowledge.fields import Strict
+from knowledge.requests import Check
 from knowledge.rules.ageing import Reason, State, Verdict
 from knowledge.rules.belief import Status
 from knowledge.rules.guards import Guard
@@ -53,6 +54,10 @@ class View(Address):
     """Missing when the verdict is out. null is a value: a recorded absence."""
     digest: str = ""
     """Missing once a strict value has expired."""
+    check: Check | None = None
+    """The checker and arguments that a write named. Missing if none did."""
+    flapping: bool = False
+    """It keeps going back and forth between values. Missing if it doesn't."""
     source: str
     observed_at: datetime
     """When this value was first seen."""

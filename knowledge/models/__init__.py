@@ -1,6 +1,7 @@
 """The tables. Every time and duration in them is in microseconds: see `rules.times`."""
 
 from knowledge.models.decisions import Operation, Proposal, Receipt, Snooze
+from knowledge.models.events import Event, Turn
 from knowledge.models.facts import Dependency, Fact, Unsettled
 from knowledge.models.log import Answer, Checkpoint, Observation, Version
 from knowledge.models.policy import Checker, KindOverride, Source
@@ -11,6 +12,7 @@ __all__ = [
     "Checker",
     "Checkpoint",
     "Dependency",
+    "Event",
     "Fact",
     "KindOverride",
     "Mark",
@@ -21,6 +23,7 @@ __all__ = [
     "Recheck",
     "Snooze",
     "Source",
+    "Turn",
     "Unsettled",
     "Use",
     "Version",

@@ -23,6 +23,9 @@ class Fact(models.Model):
     doubted_from = models.BigIntegerField()  # By its own evidence, whatever its inputs do.
     # When the schedule next wants it. Null once queued, or if nothing checks it.
     check_at = models.BigIntegerField(null=True)
+    # The fact that the event feed last blamed for an answer being out; 0 if it has it as in.
+    told_out_by = models.BigIntegerField()
+    turns_at = models.BigIntegerField(null=True)  # When that stops being so.
 
     # Copied out of `held` for SQL's sake. The digest is empty if every write was undone.
     digest = models.CharField(max_length=32)
@@ -32,11 +35,13 @@ class Fact(models.Model):
     dismissed = models.BooleanField()
     is_answer = models.BooleanField()
     weighed = models.BooleanField()
+    flaps = models.BooleanField()
 
     observation_count = models.BigIntegerField()
     recorded_at = models.BigIntegerField()
     # A check that couldn't make it fresh isn't repeated before this.
     rest_until = models.BigIntegerField()
+    tried_inputs = models.CharField(max_length=32)  # Of that check. Others end an answer's rest.
     checker = models.CharField(max_length=100)
 
     # The long columns come last, so that SQLite needn't step over them.
@@ -55,8 +60,12 @@ class Fact(models.Model):
             models.Index(fields=["space", "stale_at"], name="facts_by_deadline"),
             models.Index(fields=["space", "id"], condition=Q(is_answer=True), name="answers"),
             models.Index(fields=["space", "id"], condition=Q(pinned=True), name="pins"),
+            models.Index(fields=["space", "id"], condition=Q(flaps=True), name="flapping"),
             models.Index(
                 fields=["check_at"], condition=Q(check_at__isnull=False), name="facts_due"
+            ),
+            models.Index(
+                fields=["space", "turns_at"], condition=Q(turns_at__isnull=False), name="turning"
             ),
         ]
 

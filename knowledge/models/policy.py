@@ -2,6 +2,8 @@ from django.db import models
 
 from knowledge.accounts.models import Space
 
+AGENT = "agent"
+
 
 class Named(models.Model):
     space = models.ForeignKey(Space, models.CASCADE, db_index=False)
@@ -29,6 +31,19 @@ class Checker(Named):
 
     type = models.CharField(max_length=32)
     settings = models.JSONField()
+    # Facts alike in these parts share a request. Null if none do.
+    shared_by = models.JSONField(null=True)
     paused_until = models.BigIntegerField(default=0)
     budget_day = models.BigIntegerField(default=0)
     budget_spent = models.BigIntegerField(default=0)
+    failures = models.BigIntegerField(default=0)  # Requests in a row.
+    error = models.TextField(default="")
+    probes = models.IntegerField(default=0)  # Above 0 while its source is taken to be down.
+    told_failing = models.BooleanField(default=False)
+    told_at = models.BigIntegerField(default=0)
+    polled_at = models.BigIntegerField(default=0)  # When an agent last asked it for work.
+
+    @property
+    def by_agents(self) -> bool:
+        """Its jobs are claimed over the API, and not by workers."""
+        return self.type == AGENT

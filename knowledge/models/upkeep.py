@@ -12,14 +12,17 @@ class Recheck(models.Model):
     class Priority(models.IntegerChoices):
         ASKED = 1
         READ = 2
-        SCHEDULED = 3
+        REPAIR = 3
+        SCHEDULED = 4
 
     fact = models.OneToOneField(Fact, models.CASCADE, primary_key=True)
     checker = models.ForeignKey(Checker, models.CASCADE, db_index=False)
     priority = models.SmallIntegerField(choices=Priority)
     requested_at = models.BigIntegerField()
     not_before = models.BigIntegerField()
-    lease = models.CharField(max_length=32, default="")
+    request = models.BigIntegerField(null=True)  # A hint: jobs with the same may share one.
+    awaits_inputs = models.BooleanField(default=False)
+    lease = models.TextField(default="")
     leased_until = models.BigIntegerField(default=0)
     failures = models.IntegerField(default=0)
     error = models.TextField(default="")
@@ -31,6 +34,9 @@ class Recheck(models.Model):
                 fields=["checker", "leased_until"],
                 condition=Q(leased_until__gt=0),
                 name="rechecks_running",
+            ),
+            models.Index(
+                fields=["request"], condition=Q(request__isnull=False), name="rechecks_alike"
             ),
         ]
 

@@ -42,7 +42,7 @@ class Narrowing(Strict):
     show: Condition | None = None
     met: Condition | None = None
     span: Span = "7d"
-    only: Literal["expiring", "due", "failing"] | None = None
+    only: Literal["expiring", "due", "failing", "flapping"] | None = None
     rests_on: RowId | None = None
     rows: str = ""
 
@@ -113,6 +113,7 @@ def _tests(actor: Actor, narrowing: Narrowing) -> dict[str, Q]:
             "expiring": ("Expires within 7 days", overview.expiring()),
             "due": ("Due for a recheck", Q(recheck__not_before__lte=clock.now())),
             "failing": ("Its recheck is failing", Q(recheck__failures__gt=0)),
+            "flapping": ("Goes back and forth", Q(flaps=True)),
         }[narrowing.only]
         tests[words] = test
     if narrowing.rests_on:

@@ -4,18 +4,19 @@ import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from pydantic import Field
 
 from knowledge import clock
 from knowledge.accounts.actors import Actor
 from knowledge.errors import InvalidError
 from knowledge.fields import Name, Note, Part, Strict, Subject
-from knowledge.models import Fact
+from knowledge.models import Dependency, Fact
 from knowledge.reads.lookup import judge_now
 from knowledge.rules.addresses import SHARED
 from knowledge.rules.ageing import State, Verdict
 from knowledge.rules.reading import Judge, Reading
+from knowledge.rules.times import ALWAYS
 from knowledge.rules.words import address_words, search_terms
 from knowledge.store.catalog import current_catalog
 from knowledge.store.rows import Row
@@ -62,6 +63,8 @@ class Filters(Paging):
     verdict: Verdict | None = None
     type: Literal["fact", "answer"] | None = None
     pinned: bool | None = None
+    to_recompute: bool = False
+    """Only answers with an input that has changed, and no checker to recompute them."""
     q: Note | None = None
     """Words that must each start a word of the entity, key or value."""
 
@@ -175,6 +178,11 @@ def candidates_for(actor: Actor, filters: Filters) -> QuerySet[Fact]:
         tests.append(Q(is_answer=filters.type == "answer"))
     if filters.pinned is not None:
         tests.append(Q(pinned=filters.pinned))
+    if filters.to_recompute:
+        kinds = current_catalog(actor.space_id).kinds
+        unchecked = Q(checker="", kind__in=[name for name in kinds if not kinds[name].checker])
+        edges = Dependency.objects.filter(answer=OuterRef("pk")).exclude(digest=F("input__digest"))
+        tests.append(Q(Exists(edges), unchecked, is_answer=True, in_until=ALWAYS, dismissed=False))
     return facts_of(actor.space_id).filter(*tests)
 
 

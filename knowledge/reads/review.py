@@ -23,7 +23,7 @@ from knowledge.reads.listing import (
     read_all,
     with_verdict,
 )
-from knowledge.reads.upkeep import is_held_up, worker_is_running
+from knowledge.reads.upkeep import is_working
 from knowledge.rules.log import Held
 from knowledge.rules.times import ALWAYS, DAY
 from knowledge.rules.values import fingerprint
@@ -135,8 +135,8 @@ def needing_a_person(space_id: int, facts: QuerySet[Fact]) -> list[Entry]:
 def left_to_people(space_id: int, now: int) -> Q:
     """Not already decided, and not about to be settled by a checker that is working."""
     checkers = Checker.objects.filter(space_id=space_id)
-    healthy = [each.name for each in checkers if not is_held_up(each, now)]
-    if not (healthy and worker_is_running()):
+    healthy = [each.name for each in checkers if is_working(each, now)]
+    if not healthy:
         return Q(dismissed=False)
     kinds = current_catalog(space_id).kinds
     checked = Q(checker__in=healthy) | Q(

@@ -2,10 +2,11 @@
 
 from knowledge import clock
 from knowledge.models import Checker, Mark
-from knowledge.rules.times import DAY, SECOND
+from knowledge.rules.times import DAY, HOUR, SECOND
 
 HEARTBEAT = "worker seen"
 HEARTBEAT_SECONDS = 5
+AGENTS_AWAITED = HOUR
 
 
 def worker_is_running() -> bool:
@@ -19,5 +20,14 @@ def budget_left(checker: Checker, now: int) -> float:
     return float("inf") if limit is None else limit - spent
 
 
-def is_held_up(checker: Checker, now: int) -> bool:
-    return checker.paused_until > now or budget_left(checker, now) <= 0
+def may_ask(checker: Checker, now: int) -> bool:
+    return checker.paused_until <= now and budget_left(checker, now) > 0
+
+
+def is_attended(checker: Checker, now: int) -> bool:
+    """Whether anyone is there to do its checks."""
+    return checker.polled_at > now - AGENTS_AWAITED if checker.by_agents else worker_is_running()
+
+
+def is_working(checker: Checker, now: int) -> bool:
+    return may_ask(checker, now) and not checker.probes and is_attended(checker, now)

@@ -20,6 +20,10 @@ def view(reading: Reading, *, last_known: bool = False) -> Json:
         if last_known or not reading.because:
             shown["value"] = Raw(node.value)
         shown["digest"] = held.digest
+        if node.checker:
+            shown["check"] = {"checker": node.checker, "args": Raw(node.check_args)}
+    if held.flaps:
+        shown["flapping"] = True
     if reading.because_omitted:
         shown["because_omitted"] = reading.because_omitted
     return shown | {

@@ -33,6 +33,12 @@ class Moments(NamedTuple):
         """Fresh, stale or out."""
         return self.state(at) if self.in_from <= at < self.in_until else "out"
 
+    def verdict_turns(self, is_in: bool, at: int) -> int:
+        """The first moment from `at` on when the verdict is the other one, or one before `at`."""
+        if is_in:
+            return self.in_until if self.in_from <= at else ALWAYS
+        return self.in_from if max(self.in_from, at) < self.in_until else NEVER
+
 
 NOTHING_HELD = Moments(NEVER, NEVER, ALWAYS, ALWAYS)
 
@@ -55,7 +61,7 @@ def own_moments(held: Held, life: Lifetime) -> Moments:
         expires_at = min(expires_at, after(held.checked_at, min(life.expire_after, held.ttl)))
         fresh_for = 0 if held.basis == "unknown" else life.fresh_for
         stale_at = min(expires_at, after(held.checked_at, fresh_for))
-    if _lasting_flaw(held):
+    if lasting_flaw(held):
         return Moments(stale_at, expires_at, ALWAYS, ALWAYS)
     if held.refutations and not held.pinned:
         start, end = belief.contested_span(held.evidence, life)
@@ -104,11 +110,11 @@ def doubted_from(held: Held, life: Lifetime) -> int:
 
 def is_dismissed(held: Held) -> bool:
     """Out because someone decided so, which leaves nothing to review."""
-    flaw = _lasting_flaw(held)
+    flaw = lasting_flaw(held)
     return flaw == "retracted" or (flaw == "refuted" and held.digest in held.rejected)
 
 
-def _lasting_flaw(held: Held) -> Reason | None:
+def lasting_flaw(held: Held) -> Reason | None:
     if held.retracted_at is not None:
         return "retracted"
     return "refuted" if not held.pinned and belief.is_refuted(held.evidence) else None
@@ -117,4 +123,4 @@ def _lasting_flaw(held: Held) -> Reason | None:
 def _why_out(held: Held, life: Lifetime, at: int) -> Reason:
     start, end = belief.contested_span(held.evidence, life)
     contested = start <= at < end and not held.pinned
-    return _lasting_flaw(held) or ("contested" if contested else "expired")
+    return lasting_flaw(held) or ("contested" if contested else "expired")

@@ -8,11 +8,17 @@ from msgspec import Struct
 
 from knowledge.rules.belief import EVIDENCE_WINDOW, contested_span, is_refuted
 from knowledge.rules.kinds import Kind
-from knowledge.rules.times import ALWAYS, NEVER
+from knowledge.rules.times import ALWAYS, DAY, NEVER
 
 Role = Literal["agent", "checker", "operator"]
 AgeBasis = Literal["source", "received", "unknown"]
 EntryType = Literal["value", "confirm", "refute", "retract", "restore", "pin", "unpin"]
+
+# It flaps once so many changes in a row have each gone back to one of its two values before.
+RETURNS_TO_FLAP = 3
+# A value that is seen so often, or lasts so long, ends such a run.
+STEADY_SIGHTINGS = 6
+STEADY_SPAN = 30 * DAY
 
 # An answer's inputs: (fact id, the digest that it was derived from).
 Bindings = tuple[tuple[int, str], ...]
@@ -75,6 +81,12 @@ class Held(Struct, omit_defaults=True, gc=False):
     newest_at: int = 0
     stated_until: int = ALWAYS
     entries: int = 0
+    former: tuple[str, ...] = ()  # How the digests of its two values before this one begin.
+    returns: int = 0
+
+    @property
+    def flaps(self) -> bool:
+        return self.returns >= RETURNS_TO_FLAP
 
 
 def replay(held: Held | None, entries: Iterable[Entry], kind: Kind) -> Held | None:
@@ -124,6 +136,8 @@ def _sight(held: Held, entry: Entry, kind: Kind) -> None:
     # An agent that merely repeats a pin doesn't become its author.
     repeats_a_pin = held.pinned and entry.role == "agent" and entry.digest == held.digest
     if entry.digest != held.digest:
+        if held.digest:
+            _note_change(held, entry)
         held.digest, held.since, held.inputs = entry.digest, at, entry.inputs
         held.retracted_at, held.valid_until = None, NEVER
         _drop_evidence(held)
@@ -141,6 +155,15 @@ def _sight(held: Held, entry: Entry, kind: Kind) -> None:
         held.source, held.role = entry.source, entry.role
     if dated:
         _add_evidence(held, at, confirms=True)
+    if held.confirmations >= STEADY_SIGHTINGS or entry.role == "operator":
+        held.returns = 0
+
+
+def _note_change(held: Held, entry: Entry) -> None:
+    goes_back = entry.digest[:8] in held.former and entry.observed_at - held.since < STEADY_SPAN
+    held.returns = held.returns + 1 if goes_back else 0
+    others = [each for each in held.former if each != entry.digest[:8]]
+    held.former = (held.digest[:8], *others[:1])
 
 
 def _overrule_doubt(held: Held, kind: Kind, at: int) -> None:

@@ -1,6 +1,6 @@
 """Judging a fact, or an answer together with all that it rests on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -27,6 +27,7 @@ class Node(Struct, gc=False):
     held: Held | None
     value: str
     checker: str = ""
+    check_args: str = "{}"
 
     @property
     def digest(self) -> str:
@@ -166,6 +167,18 @@ class Judge(Generic[N]):
             or self.standings[each].reason
             or self.changed_inputs(each)
         ]
+
+    def one_cause_each(self, inputs_first: Iterable[N]) -> dict[int, tuple[int, Reason]]:
+        """For each that is out, one culprit of its `because`, all in a single pass."""
+        causes: dict[int, tuple[int, Reason]] = {}
+        for node in inputs_first:
+            if changed := self.changed_inputs(node.id):
+                causes[node.id] = changed[0], "changed"
+            elif fallen := [input_id for input_id, _ in node.inputs if input_id in causes]:
+                causes[node.id] = causes[fallen[0]]
+            elif node.held and (reason := self.standings[node.id].reason):
+                causes[node.id] = node.id, reason
+        return causes
 
     def _read_answer(self, node: Node, held: Held, own: Standing) -> Reading:
         support = self.support(node.id)

@@ -3,11 +3,13 @@
 from knowledge import sql
 from knowledge.accounts.actors import Scope
 from knowledge.errors import ConflictError
+from knowledge.models import Event, Proposal
 from knowledge.requests import Action, FactWrite
 from knowledge.rules.guards import Guard, alters_pin, revives_rejected
 from knowledge.rules.log import Entry, EntryType
 from knowledge.rules.values import fingerprint
 from knowledge.services.outcomes import Outcome, Proposed
+from knowledge.store import events
 from knowledge.store.ledger import Ledger
 from knowledge.store.timeline import Timeline
 
@@ -81,7 +83,10 @@ def propose(
 ) -> Outcome:
     asked = request.model_dump_json(include=_ASKED_FOR, exclude_none=True)
     identity = fingerprint(f"{why} {entry.type} {entry.digest} {asked}".encode())
-    stored = request.model_copy(update={"subject": timeline.row.address.subject})
+    subject = timeline.row.address.subject
+    stored = request.model_copy(update={"subject": subject})
+    same = Proposal.objects.filter(fact_id=timeline.row.id, fingerprint=identity)
+    was_open = same.filter(status=Proposal.Status.OPEN).exists()
     [(proposal_id, status)] = sql.rows(
         _PROPOSE,
         [
@@ -90,4 +95,8 @@ def propose(
             *(ledger.actor.signature, ledger.now, ledger.now),
         ],
     )
+    if status == Proposal.Status.OPEN and not was_open:
+        details = {"by": ledger.actor.signature, "proposal": proposal_id, "reason": why}
+        news = events.News(Event.Type.PROPOSAL, details, timeline.row.id, subject)
+        events.add(ledger.actor.space_id, ledger.now, [news])
     return Outcome(proposed=1, proposal=Proposed(proposal_id, why, status))

@@ -1,11 +1,10 @@
-"""A space's settings: kinds, sources and the register of checkers."""
+"""A space's settings: kinds and sources."""
 
 import json
-from typing import Any
 
 from knowledge.accounts.actors import Actor
 from knowledge.errors import ConflictError, InvalidError
-from knowledge.models import Checker, Fact, KindOverride, Operation, Recheck, Source
+from knowledge.models import Fact, KindOverride, Source
 from knowledge.reads.effects import Effects, effects_of_kind
 from knowledge.requests import KindSettings
 from knowledge.rules.kinds import ANSWER, BUILT_IN, GENERAL, Kind
@@ -71,29 +70,3 @@ def put_source(actor: Actor, name: str, reliability: float, reason: str = "") ->
             ledger.record(
                 "set source", target=name, before=before, after=reliability, reason=reason
             )
-
-
-def register_checker(
-    actor: Actor, name: str, type: str, settings: dict[str, Any], shown: dict[str, Any]
-) -> Checker:
-    """`shown` is what the audit log may keep of the settings."""
-    actor.require_whole_space()
-    with open_ledger(actor) as ledger:
-        earlier = Operation.objects.filter(
-            space_id=actor.space_id, action="set checker", target=name
-        )
-        before = earlier.values_list("after", flat=True).last()
-        checker, _ = Checker.objects.update_or_create(
-            space_id=actor.space_id,
-            name=name,
-            defaults={"type": type, "settings": settings, "paused_until": 0},
-        )
-        # The new settings may well be the cure for whatever was failing.
-        failing = Recheck.objects.filter(checker=checker, failures__gt=0)
-        failing.update(failures=0, error="", not_before=ledger.now)
-        resting = Fact.objects.filter(space_id=actor.space_id, rest_until__gt=ledger.now)
-        for timeline in ledger.by_id(list(resting.values_list("id", flat=True))):
-            timeline.touched = timeline.row.checker_name(ledger.catalog.kinds) == name
-        ledger.record("set checker", target=name, before=before, after=shown)
-        revise(actor.space_id)
-        return checker

@@ -1,15 +1,17 @@
 """Adding to the queue of rechecks. The `checkers` package takes from it."""
 
 import random
+import zlib
 from collections.abc import Iterable, Mapping
 
 from knowledge import clock, sql
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import ConflictError
-from knowledge.models import Fact, Recheck
+from knowledge.models import Recheck
 from knowledge.requests import Action
 from knowledge.rules.ageing import CHECK_AFTER
 from knowledge.rules.reading import Judge
+from knowledge.rules.times import ALWAYS
 from knowledge.services.actions import aim
 from knowledge.store import rows
 from knowledge.store.catalog import Catalog, catalog_at
@@ -19,10 +21,11 @@ from knowledge.store.rows import Row
 
 SCHEDULED_AT_ONCE = 1000
 
+_UNTRIED = (False, "", 0, 0, "")
 # A repeat joins the open row. Only an explicit request cuts a backoff short.
 _MERGE = f"""
     ON CONFLICT (fact_id) DO UPDATE SET
-        checker_id = excluded.checker_id,
+        checker_id = excluded.checker_id, request = excluded.request, awaits_inputs = FALSE,
         priority = CASE WHEN excluded.priority < r.priority THEN excluded.priority
             ELSE r.priority END,
         requested_at = CASE WHEN excluded.priority = {Recheck.Priority.ASKED}
@@ -32,6 +35,11 @@ _MERGE = f"""
                 OR excluded.checker_id <> r.checker_id
             ) THEN excluded.not_before ELSE r.not_before END
 """
+
+
+def shared_parts(row: Row, shared_by: Iterable[str]) -> tuple[str, ...]:
+    """Facts of one checker that are alike in this are settled by one request."""
+    return tuple(row.check_args if p == "args" else getattr(row.address, p) for p in shared_by)
 
 
 def ask_for_recheck(actor: Actor, action: Action) -> None:
@@ -74,23 +82,27 @@ def queue_for_readers(space_id: int, seen: Mapping[int, int]) -> None:
         _enqueue(catalog_at(space_id, revision), wanted, Recheck.Priority.READ, now)
 
 
-def queue_scheduled() -> None:
-    """Queue facts that will soon turn stale."""
+def queue_scheduled() -> int:
+    """Queue answers whose inputs have changed, and facts that will soon turn stale."""
     query = """
         SELECT space_id, id FROM knowledge_fact WHERE check_at <= %s ORDER BY check_at LIMIT %s
     """
     due = sql.rows(query, [clock.now(), SCHEDULED_AT_ONCE])
     for space_id in {space_id for space_id, _ in due}:
+        test, ids = sql.among([fact_id for space, fact_id in due if space == space_id])
         with writing_to(space_id) as revision:
             now, catalog = clock.now(), catalog_at(space_id, revision)
-            ids = [fact_id for space, fact_id in due if space == space_id]
-            still_due = Fact.objects.filter(id__in=ids, check_at__lte=now)
-            times = dict(still_due.values_list("id", "check_at"))
-            wanted = [
-                (row, _jittered(row, times[row.id] or now)) for row in rows.by_id(times).values()
-            ]
-            _enqueue(catalog, wanted, Recheck.Priority.SCHEDULED, now)
-            still_due.update(check_at=None)
+            found = sql.rows(f"SELECT id, check_at FROM knowledge_fact WHERE id {test}", [ids])
+            times = {fact_id: at for fact_id, at in found if at is not None and at <= now}
+            still_due = rows.by_id(times).values()
+            repairs = [(row, now) for row in still_due if times[row.id] == ALWAYS]
+            rest = [(r, _jittered(r, times[r.id])) for r in still_due if times[r.id] > ALWAYS]
+            _enqueue(catalog, repairs, Recheck.Priority.REPAIR, now)
+            _enqueue(catalog, rest, Recheck.Priority.SCHEDULED, now)
+            if times:
+                test, ids = sql.among(times)
+                sql.execute(f"UPDATE knowledge_fact SET check_at = NULL WHERE id {test}", [ids])
+    return len(due)
 
 
 def _jittered(row: Row, check_at: int) -> int:
@@ -102,15 +114,19 @@ def _jittered(row: Row, check_at: int) -> int:
 
 
 def _enqueue(catalog: Catalog, wanted: Iterable[tuple[Row, int]], priority: int, now: int) -> int:
-    jobs = [
-        (row.id, catalog.checkers[name], int(priority), now, not_before, "", 0, 0, "")
-        for row, not_before in wanted
-        if (name := row.checker_name(catalog.kinds))
-    ]
+    jobs = []
+    for row, not_before in wanted:
+        if name := row.checker_name(catalog.kinds):
+            checker, request = catalog.checkers[name], None
+            if checker.shared_by is not None:
+                request = zlib.crc32(
+                    repr((checker.id, shared_parts(row, checker.shared_by))).encode()
+                )
+            jobs.append((row.id, checker.id, int(priority), now, not_before, request, *_UNTRIED))
     sql.insert(
         "knowledge_recheck AS r",
-        "fact_id, checker_id, priority, requested_at, not_before, lease, leased_until, failures, "
-        "error",
+        "fact_id, checker_id, priority, requested_at, not_before, request, awaits_inputs, lease, "
+        "leased_until, failures, error",
         jobs,
         _MERGE,
     )

@@ -57,14 +57,14 @@ def note_token(actor: Actor) -> None:
             _tokens.add(actor.token_id)
 
 
-def ask_again(actor: Actor, judge: Judge[Row], reading: Reading) -> list[int]:
+def ask_again(actor: Actor, judge: Judge[Row], reading: Reading) -> dict[int, int]:
     """Ask for what is at fault in a reading to be rechecked, and return it."""
     wanted = worth_rechecking(judge, reading.node.id)
     if wanted:
         with _lock:
             _wanted[actor.space_id].update(wanted)
             _rechecks_waiting.set()
-    return list(wanted)
+    return wanted
 
 
 def flush_rechecks() -> None:

@@ -10,9 +10,14 @@ from knowledge.models import Checker, KindOverride
 from knowledge.rules.kinds import BUILT_IN, Kind
 
 
+class Registered(NamedTuple):
+    id: int
+    shared_by: list[str] | None
+
+
 class Catalog(NamedTuple):
     kinds: dict[str, Kind]
-    checkers: dict[str, int]
+    checkers: dict[str, Registered]
     stated: dict[str, dict[str, Any]]  # Each kind's settings, as they were given.
 
     def require_kind(self, name: str) -> Kind:
@@ -30,9 +35,10 @@ class Catalog(NamedTuple):
 def catalog_at(space_id: int, revision: int) -> Catalog:
     overrides = KindOverride.objects.filter(space_id=space_id)
     settings = BUILT_IN | {kind.name: json.loads(kind.settings) for kind in overrides}
+    checkers = Checker.objects.filter(space_id=space_id).order_by("name")
     return Catalog(
         {name: Kind(**settings[name]) for name in sorted(settings)},
-        dict(Checker.objects.filter(space_id=space_id).values_list("name", "id")),
+        {each.name: Registered(each.pk, each.shared_by) for each in checkers},
         settings,
     )
 

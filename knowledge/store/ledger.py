@@ -10,7 +10,7 @@ from knowledge.models import Operation, Recheck
 from knowledge.rules.addresses import Address
 from knowledge.rules.ageing import stand
 from knowledge.rules.times import NEVER, format_instant
-from knowledge.store import graph, log, rows, settling
+from knowledge.store import events, graph, log, rows, settling, turns
 from knowledge.store.catalog import Catalog, catalog_at
 from knowledge.store.locking import writing_to
 from knowledge.store.rows import Row
@@ -94,7 +94,14 @@ class Ledger:
             if not each.is_new
             and (each.row.digest, each.row.moments) != (each.before.digest, each.before.moments)
         ]
-        settling.spread(self.actor.space_id, changed, self.catalog.kinds)
+        self._tell(touched, settling.spread(self.actor.space_id, changed, self.catalog.kinds))
+
+    def _tell(self, touched: list[Timeline], moved: list[Row]) -> None:
+        space_id, by = self.actor.space_id, self.actor.signature
+        news = [n for each in touched for n in events.news_of(each.before, each.row, by)]
+        events.add(space_id, self.now, news)
+        if any(row.has_turned(self.now) for row in (*moved, *(each.row for each in touched))):
+            turns.announce(space_id, self.catalog)
 
     def _track(self, row: Row, *, is_new: bool) -> Timeline:
         timeline = Timeline(row, self.catalog.kinds[row.kind], is_new=is_new)
@@ -108,7 +115,7 @@ class Ledger:
             timeline.held()
             row.recorded_at = max(self.now, row.recorded_at + 1)
             if self.actor.role != "checker":
-                row.rest_until = 0
+                row.rest_until, row.tried_inputs = 0, ""
             if row.digest == timeline.before.digest:
                 continue
             if row.held and row.digest not in timeline.values:

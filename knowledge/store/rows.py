@@ -5,13 +5,14 @@ from typing import Any
 
 import msgspec
 
-from knowledge import sql
+from knowledge import clock, sql
 from knowledge.rules.addresses import Address
 from knowledge.rules.ageing import NOTHING_HELD, Moments, doubted_from, is_dismissed, next_check
 from knowledge.rules.kinds import Kind
 from knowledge.rules.log import Held
 from knowledge.rules.reading import Node
-from knowledge.rules.times import NEVER
+from knowledge.rules.times import ALWAYS, NEVER
+from knowledge.rules.values import fingerprint
 from knowledge.rules.words import fact_words
 
 decode_held = msgspec.json.Decoder(Held | None).decode
@@ -20,12 +21,14 @@ decode_held = msgspec.json.Decoder(Held | None).decode
 class Row(Node):
     moments: Moments = NOTHING_HELD
     kind_set_by_operator: bool = False
-    check_args: str = "{}"
     observation_count: int = 0
     recorded_at: int = 0
     rest_until: int = 0
+    tried_inputs: str = ""
+    told_out_by: int = 0
     # The space's, read in the same statement, so that the row's kind is in that catalog.
     revision: int = 0
+    needs_repair: bool = False  # Not stored: see `note_inputs`.
 
     @property
     def check(self) -> tuple[str, str]:
@@ -34,26 +37,46 @@ class Row(Node):
     def check_at(self, kinds: Mapping[str, Kind]) -> int | None:
         if not (self.held and self.checker_name(kinds)):
             return None
+        if self.needs_repair:
+            return ALWAYS
         due = next_check(self.held, kinds[self.kind].lifetime(self.held.digest))
         return max(due, self.rest_until) if due < NEVER else None
 
+    def note_inputs(self, digests: list[str], kinds: Mapping[str, Kind]) -> None:
+        """An answer is recomputed at once for inputs that its checker hasn't been tried on."""
+        if self.held and self.held.retracted_at is None and self.checker_name(kinds):
+            moved = self.tried_inputs or digests != [bound for _, bound in self.inputs]
+            self.needs_repair = bool(moved) and self.tried_inputs != inputs_digest(digests)
+
+    def turns_at(self, now: int) -> int | None:
+        """When the event feed has news of this answer."""
+        at = self.moments.verdict_turns(not self.told_out_by, now) if self.inputs else NEVER
+        return at if at < NEVER else None
+
+    def has_turned(self, now: int) -> bool:
+        return (at := self.turns_at(now)) is not None and at <= now
+
+
+def inputs_digest(digests: Iterable[str]) -> str:
+    return fingerprint(" ".join(digests).encode())
+
 
 _SELECT = """
-    SELECT f.id, f.subject, f.entity, f.key, f.kind, f.held, f.value, f.checker,
+    SELECT f.id, f.subject, f.entity, f.key, f.kind, f.held, f.value, f.checker, f.check_args,
         f.stale_at, f.expires_at, f.in_from, f.in_until, f.kind_set_by_operator,
-        f.check_args, f.observation_count, f.recorded_at, f.rest_until,
+        f.observation_count, f.recorded_at, f.rest_until, f.tried_inputs, f.told_out_by,
         (SELECT revision FROM accounts_space WHERE id = f.space_id)
     FROM knowledge_fact f
 """
-_MOMENTS = ["stale_at", "expires_at", "in_from", "in_until", "doubted_from", "check_at"]
+_MOMENTS = ["stale_at", "expires_at", "in_from", "in_until", "doubted_from", "check_at", "turns_at"]
 _STATE = [
     *_MOMENTS,
     *["kind_set_by_operator", "checker", "check_args", "observation_count", "recorded_at"],
     *["rest_until", "held", "digest", "checked_at", "source", "pinned", "dismissed"],
-    *["is_answer", "weighed"],
+    *["is_answer", "weighed", "flaps", "tried_inputs"],
 ]
 _CONTENT = ["kind", "value", "words"]
-_IDENTITY = ["id", "space_id", "locator", "subject", "entity", "key"]
+_IDENTITY = ["id", "space_id", "locator", "subject", "entity", "key", "told_out_by"]
 
 
 def at_addresses(space_id: int, addresses: Iterable[Address]) -> list[Row]:
@@ -95,6 +118,7 @@ def insert(space_id: int, rows: Iterable[Row], kinds: Mapping[str, Kind]) -> Non
                 space_id,
                 r.address.locator(space_id),
                 *r.address,
+                r.told_out_by,
                 *_content(r),
                 *_state(r, kinds),
             )
@@ -115,13 +139,27 @@ def update_moments(rows: Iterable[Row], kinds: Mapping[str, Kind]) -> None:
     _update(_MOMENTS, [(*_moments(row, kinds), row.id) for row in rows])
 
 
+def update_told(rows: Iterable[Row], now: int) -> None:
+    _update(["told_out_by", "turns_at"], [(r.told_out_by, r.turns_at(now), r.id) for r in rows])
+
+
 def to_json(data: Any) -> str:
     return msgspec.json.encode(data).decode()
 
 
 def _load(query: str, param: Any) -> list[Row]:
     return [
-        Row(f[0], Address(*f[1:4]), f[4], decode_held(f[5]), f[6], f[7], Moments(*f[8:12]), *f[12:])
+        Row(
+            f[0],
+            Address(*f[1:4]),
+            f[4],
+            decode_held(f[5]),
+            f[6],
+            f[7],
+            f[8],
+            Moments(*f[9:13]),
+            *f[13:],
+        )
         for f in sql.rows(query, [param])
     ]
 
@@ -135,7 +173,7 @@ def _update(columns: list[str], params: list[sql.Row]) -> None:
 
 def _moments(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:
     doubt = doubted_from(row.held, kinds[row.kind].lifetime(row.digest)) if row.held else NEVER
-    return *row.moments, doubt, row.check_at(kinds)
+    return *row.moments, doubt, row.check_at(kinds), row.turns_at(clock.now())
 
 
 def _content(row: Row) -> sql.Row:
@@ -160,4 +198,6 @@ def _state(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:
         is_dismissed(held),
         bool(held.inputs),
         held.weighed,
+        held.flaps,
+        row.tried_inputs,
     )

@@ -28,10 +28,12 @@ def recompute(found: Mapping[int, Row], kinds: Mapping[str, Kind]) -> list[Row]:
         if row.held:
             moments = own_moments(row.held, kinds[row.kind].lifetime(row.held.digest))
         if row.inputs:
+            digests = [known[input_id][0] for input_id, _ in row.inputs]
+            row.note_inputs(digests, kinds)
             moments = with_inputs(
                 moments,
                 [known[input_id][1] for input_id, _ in row.inputs],
-                any_changed=any(known[input_id][0] != bound for input_id, bound in row.inputs),
+                any_changed=digests != [bound for _, bound in row.inputs],
             )
         if moments != row.moments:
             row.moments = moments
@@ -40,19 +42,23 @@ def recompute(found: Mapping[int, Row], kinds: Mapping[str, Kind]) -> list[Row]:
     return moved
 
 
-def spread(space_id: int, changed: Collection[int], kinds: Mapping[str, Kind]) -> None:
-    """Follow a change of these facts' digests or moments up through what rests on them."""
+def spread(space_id: int, changed: Collection[int], kinds: Mapping[str, Kind]) -> list[Row]:
+    """Follow a change of these facts' digests or moments upwards. Return what moved."""
     visited: set[int] = set()
+    all_moved: list[Row] = []
     while changed:
         dependents = graph.direct_dependents(changed, AT_ONCE + 1)
         visited.update(dependents)
         if len(visited) > AT_ONCE:
             test, param = sql.among(changed)
             _put_off(space_id, f"answer_id FROM knowledge_dependency WHERE input_id {test}", param)
-            return
-        moved = recompute(rows.by_id(dependents), kinds)
-        rows.update_moments(moved, kinds)
-        changed = [row.id for row in moved]
+            break
+        found = rows.by_id(dependents)
+        moved = {row.id: row for row in recompute(found, kinds)}
+        rows.update_moments((r for r in found.values() if r.id in moved or r.needs_repair), kinds)
+        all_moved += moved.values()
+        changed = list(moved)
+    return all_moved
 
 
 def settle_kind(space_id: int, name: str, kinds: Mapping[str, Kind]) -> None:

@@ -137,11 +137,22 @@ def relative(instant: int) -> str:
 
 
 @register.filter
-def absolute(instant: int) -> str:
+def elapsed(since: int) -> str:
+    return times.span_in_words(clock.now() - since)
+
+
+@register.filter
+def clock_time(instant: int) -> str:
+    """The time of day alone, if it is near."""
+    return absolute(instant, "clock" if abs(instant - clock.now()) < 12 * times.HOUR else "")
+
+
+@register.filter
+def absolute(instant: int, style: str = "") -> str:
     """In UTC, until a script puts it in the viewer's zone."""
     utc = times.to_datetime(instant).strftime("%Y-%m-%d %H:%M:%S UTC")
     return format_html(
-        '<time datetime="{}" data-local>{}</time>', times.format_instant(instant), utc
+        '<time datetime="{}" data-local="{}">{}</time>', times.format_instant(instant), style, utc
     )
 
 

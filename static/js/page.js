@@ -25,6 +25,7 @@ document.addEventListener("htmx:beforeRequest", (event) => {
   if (isTimer && document.hidden) event.preventDefault();
   if (event.target.matches(".filters")) document.querySelector(".toast.failed")?.remove();
   if (event.target.id === "dialog-form") byId("dialog-error").replaceChildren();
+  if (event.target.id === "dialog-form") byId("trial")?.replaceChildren();
   if (event.detail.requestConfig.verb === "post") byId("not-saved").hidden = true;
 });
 

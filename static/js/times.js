@@ -2,10 +2,12 @@
 "use strict";
 
 const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 
 function showLocalTimes() {
   for (const time of document.querySelectorAll("time")) {
-    const text = localTime.format(new Date(time.dateTime));
+    const format = time.dataset.local === "clock" ? timeOfDay : localTime;
+    const text = format.format(new Date(time.dateTime));
     if ("local" in time.dataset) time.textContent = text;
     else time.title = text;
   }

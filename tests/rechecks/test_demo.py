@@ -1,7 +1,6 @@
 from checkers.demo import space as demo
-from checkers.models import CheckRun
 from knowledge.models import Fact
-from tests.support.agent import Agent
+from tests.support.agent import Agent, reasons
 from tests.support.queue import work
 
 
@@ -14,14 +13,14 @@ def test_the_demo_keeps_moving_round_its_loop(store, clock):
 
     for start in ("1s", "3h"):
         clock.advance(start)
-        seen = set()
+        advice, causes = set(), set()
         for _ in range(24):
             clock.advance("5s")
             work()
-            view = agent.read("where_to_park", entity="city guide", known_at="2030-01-01T00:00:00Z")
-            seen |= {culprit["reason"] for culprit in view["because"]} or {"in"}
-        assert {"in", "changed"} <= seen
-    assert not CheckRun.objects.filter(outcome="failed").exists()
+            advice.add(agent.read("roomiest_car_park", entity="city centre").get("value"))
+            causes.update(reasons(agent.read("where_to_park", entity="city guide")))
+        assert len(advice - {None}) > 1
+        assert ("roomiest_car_park", "changed") in causes
 
 
 def test_a_removed_demo_stays_removed_and_takes_nothing_else(agent):

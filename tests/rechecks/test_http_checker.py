@@ -132,7 +132,7 @@ def test_saving_a_checker_again_wakes_its_resting_facts(checked, source, operato
     source.says({"price": 1, "as_of": ago("90m")})
     agent = checked(observed_at="$.as_of")
     check(agent)
-    assert "the next is in 60 minutes" in operator.page("fact/", entity="e", key="k")
+    assert "2026-03-01 01:00:00 UTC" in operator.page("fact/", entity="e", key="k")
     checked()
     work()
     assert agent.read("k")["state"] == "fresh"

@@ -75,7 +75,8 @@ def test_a_refutation_with_no_replacement(checked):
     agent = checked()
     stale(agent, "k")
     queue_scheduled()
-    report(take(), [Refuted()])
+    claimed = take()
+    report(claimed, [[(claimed.jobs[0], Refuted())]])
     assert reasons(agent.read("k")) == [("k", "refuted")]
 
 

@@ -1,30 +1,48 @@
 """The queue's own steps, run here and now in place of a Celery worker."""
 
 from checkers.claiming import claim
-from checkers.reporting import report
-from checkers.running import ask
+from checkers.lane import Lane
+from checkers.webhooks.sending import send_next, webhooks_with_news
+from knowledge import clock
 from knowledge.models import Checker
 from knowledge.services import uses
 from knowledge.services.rechecks import queue_scheduled
 from knowledge.store.settling import settle_some
+from knowledge.store.turns import announce_some, spaces_to_catch_up
 
 
-def take(name="prices"):
+def take(name="prices", requests=1):
     checker = Checker.objects.get(name=name)
-    return claim(checker.space_id, checker.pk)
+    return claim(checker.space_id, checker.pk, requests)
 
 
 def finish(claimed):
     if claimed.jobs:
-        report(claimed, ask(claimed))
+        Lane(claimed).run()
 
 
 def work():
+    """Until nothing more is due."""
     uses.flush()
-    queue_scheduled()
-    for checker in Checker.objects.all():
-        while claimed := claim(checker.space_id, checker.pk):
-            finish(claimed)
+    for _ in range(100):
+        queue_scheduled()
+        idle = True
+        for checker in Checker.objects.exclude(type="agent"):
+            while claimed := claim(checker.space_id, checker.pk):
+                finish(claimed)
+                idle = False
+        if idle:
+            return
+    raise AssertionError("The queue never comes to rest")
+
+
+def deliver():
+    for space in spaces_to_catch_up():
+        while settle_some(space.pk) or announce_some(space.pk):
+            pass
+    for webhook in webhooks_with_news(clock.now()):
+        while send_next(webhook.pk):
+            pass
 
 
 def settle(space):

@@ -1,0 +1,1 @@
+"""The routes for checkers, their jobs, and webhooks."""

@@ -1,0 +1,1 @@
+"""Sending the event feed to other systems."""

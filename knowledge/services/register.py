@@ -1,0 +1,77 @@
+"""The register of checkers. The `checkers` package gives their settings a meaning."""
+
+from typing import Any, NamedTuple
+
+from knowledge.accounts.actors import Actor, Scope
+from knowledge.errors import ConflictError, NotFoundError, unknown
+from knowledge.models import Checker, Fact, Operation, Recheck
+from knowledge.store.catalog import revise
+from knowledge.store.ledger import Ledger, open_ledger
+
+
+class Registration(NamedTuple):
+    type: str
+    settings: dict[str, Any]
+    shown: dict[str, Any]  # What the audit log may keep of them.
+    shared_by: list[str] | None
+
+
+def find_checker(actor: Actor, name: str) -> Checker:
+    checkers = Checker.objects.filter(space_id=actor.space_id).select_related("space")
+    if found := checkers.filter(name=name).first():
+        return found
+    raise NotFoundError(unknown("checker", name, checkers.values_list("name", flat=True)))
+
+
+def register_checker(actor: Actor, name: str, entry: Registration, reason: str = "") -> None:
+    actor.require_whole_space()
+    with open_ledger(actor) as ledger:
+        earlier = Operation.objects.filter(
+            space_id=actor.space_id, action__in=["set checker", "delete checker"], target=name
+        )
+        before = earlier.values_list("after", flat=True).last()
+        stored = {"type": entry.type, "settings": entry.settings, "shared_by": entry.shared_by}
+        checker, _ = Checker.objects.update_or_create(
+            space_id=actor.space_id, name=name, defaults=stored
+        )
+        # The new settings may well be the cure for whatever was failing.
+        _end_waits(ledger, checker)
+        resting = Fact.objects.filter(space_id=actor.space_id, rest_until__gt=ledger.now)
+        for timeline in ledger.by_id(list(resting.values_list("id", flat=True))):
+            timeline.touched = timeline.row.checker_name(ledger.catalog.kinds) == name
+        ledger.record("set checker", target=name, before=before, after=entry.shown, reason=reason)
+        revise(actor.space_id)
+
+
+def retry_checker(actor: Actor, name: str) -> None:
+    """For someone who knows that the source is back."""
+    actor.require(Scope.WRITE)
+    with open_ledger(actor) as ledger:
+        _end_waits(ledger, find_checker(actor, name))
+
+
+def delete_checker(actor: Actor, name: str, reason: str = "") -> None:
+    """Facts that named it are rechecked by their kind's checker again, if it has one."""
+    actor.require_whole_space()
+    with open_ledger(actor) as ledger:
+        checker = find_checker(actor, name)
+        if kinds := [each for each, kind in ledger.catalog.kinds.items() if kind.checker == name]:
+            raise ConflictError(
+                f"{name} rechecks {', '.join(kinds)}. Give each such kind another checker, or none."
+            )
+        naming = Fact.objects.filter(space_id=actor.space_id, checker=name)
+        for timeline in ledger.by_id(list(naming.values_list("id", flat=True))):
+            timeline.row.checker, timeline.row.check_args, timeline.touched = "", "{}", True
+        # Jobs queued before their facts were given another checker go back to the schedule.
+        queued = Recheck.objects.filter(checker=checker).values_list("pk", flat=True)
+        for timeline in ledger.by_id(list(queued)):
+            timeline.touched = True
+        checker.delete()
+        ledger.record("delete checker", target=name, reason=reason)
+        ledger.catalog = revise(actor.space_id)
+
+
+def _end_waits(ledger: Ledger, checker: Checker) -> None:
+    Checker.objects.filter(pk=checker.pk).update(paused_until=0, probes=0, failures=0)
+    failing = Recheck.objects.filter(checker=checker, failures__gt=0)
+    failing.update(failures=0, error="", not_before=ledger.now)
