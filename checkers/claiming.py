@@ -22,7 +22,7 @@ from knowledge.store import rows
 from knowledge.store.locking import writing_to
 from knowledge.store.rows import Row
 
-LEASE_MARGIN = 15 * SECOND
+LEASE_MARGIN = 10 * SECOND
 MOST_IN_ONE_REQUEST = 500
 # An answer lets checks of its inputs finish first, but not for longer than this.
 LONGEST_GATHERING = 10 * SECOND

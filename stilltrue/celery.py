@@ -29,6 +29,8 @@ app.conf.update(
     worker_concurrency=settings.WORKER_THREADS,
     # The in-memory transport looks for messages only every two seconds once it has hit a limit.
     worker_prefetch_multiplier=1 if settings.REDIS_URL else 0,
+    # No task here is acknowledged late, so this only stops a warning.
+    worker_cancel_long_running_tasks_on_connection_loss=True,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
 )

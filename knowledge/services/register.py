@@ -30,6 +30,10 @@ def register_checker(actor: Actor, name: str, entry: Registration, reason: str =
             space_id=actor.space_id, action__in=["set checker", "delete checker"], target=name
         )
         before = earlier.values_list("after", flat=True).last()
+        # Their results would be discarded, so checks that hang needn't keep their lanes.
+        under_way = Recheck.objects.filter(checker__space_id=actor.space_id, checker__name=name)
+        outdated = under_way.filter(leased_until__gt=0).exclude(checker__settings=entry.settings)
+        outdated.update(lease="", leased_until=0, not_before=ledger.now)
         stored = {"type": entry.type, "settings": entry.settings, "shared_by": entry.shared_by}
         checker, _ = Checker.objects.update_or_create(
             space_id=actor.space_id, name=name, defaults=stored

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Any
 
 from knowledge import clock, sql
@@ -99,7 +100,7 @@ class Ledger:
     def _tell(self, touched: list[Timeline], moved: list[Row]) -> None:
         space_id, by = self.actor.space_id, self.actor.signature
         news = [n for each in touched for n in events.news_of(each.before, each.row, by)]
-        events.add(space_id, self.now, news)
+        events.add(space_id, self.now, sorted(news, key=attrgetter("fact_id")))
         if any(row.has_turned(self.now) for row in (*moved, *(each.row for each in touched))):
             turns.announce(space_id, self.catalog)
 

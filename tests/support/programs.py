@@ -87,6 +87,6 @@ def redis(port):
     with subprocess.Popen([*command, "--save", ""], stdout=subprocess.DEVNULL) as process:
         try:
             until(lambda: listening(port))
-            yield
+            yield process
         finally:
             process.kill()

@@ -3,6 +3,7 @@
 import json
 import threading
 from contextlib import suppress
+from copy import copy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -11,10 +12,14 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self.server.requests.append(self)
+        self.server.requests.append(copy(self))  # One handler serves a whole connection.
         self.server.paths.append(self.path)
         with suppress(OSError):
             self.server.respond(self)
+
+    def do_POST(self):
+        self.body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.do_GET()
 
     def reply(self, body=b"", status=200, **headers):
         body = body if isinstance(body, bytes) else json.dumps(body).encode()

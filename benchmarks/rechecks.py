@@ -1,0 +1,115 @@
+"""Due facts checked a second, beside a bare loop over urllib3. Needs redis-server.
+
+Set DATABASE_URL to a scratch database to measure PostgreSQL.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import httpx
+import urllib3
+
+from benchmarks.harness import running, seconds, unused_port
+from benchmarks.store import MANAGE
+
+CONCURRENCY = 16
+
+
+def bare_loop(url: str, facts: int) -> float:
+    pool = urllib3.PoolManager(maxsize=CONCURRENCY)
+
+    def lane(first: int) -> None:
+        for number in range(first, facts, CONCURRENCY):
+            assert json.loads(pool.request("GET", f"{url}/{number}").data)["price"] == 1
+
+    with ThreadPoolExecutor(CONCURRENCY) as threads:
+        return facts / seconds(lambda: list(threads.map(lane, range(CONCURRENCY))))
+
+
+def stilltrue(url: str, facts: int, workers: int) -> float:
+    """From the request that makes them all due, until every result is committed."""
+    with _store(workers) as http:
+        checker = {"url": url + "/{key}", "select": "$.price", "concurrency": CONCURRENCY}
+        http.put("checkers/prices", json={"type": "http", **checker})
+        http.put("kinds/price", json={"fresh_for": "1h", "expire_after": "never"})
+        old = {"entity": "e", "kind": "price", "observed_at": "2020-01-01T00:00:00Z"}
+        # One in ten has changed.
+        writes = [{"key": str(n), "value": int(n % 10 > 0), **old} for n in range(facts)]
+        for start in range(0, facts, 5000):
+            http.post("batch", json={"writes": writes[start : start + 5000]})
+        while http.get("checkers/prices/status").json()["why"]:
+            time.sleep(0.2)
+        time.sleep(3)  # For a second worker to be up as well.
+
+        def check_all() -> None:
+            counter = httpx.URL(url).copy_with(path="/count")
+            asked = int(http.get(counter).text) + facts
+            http.put("kinds/price", json={"fresh_for": "1h", "checker": "prices"})
+            while int(http.get(counter).text) < asked:
+                time.sleep(0.05)
+            while http.get("checkers/prices/status").json()["queued"]:
+                time.sleep(0.02)
+
+        rate = facts / seconds(check_all)
+        assert not http.get("facts", params={"state": "expired"}).json()["items"]
+        return rate
+
+
+@contextmanager
+def _store(workers: int) -> Iterator[httpx.Client]:
+    """With no workers, `serve` does the checks itself."""
+    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
+        env = os.environ | {"STILLTRUE_HOME": home, "STILLTRUE_ALLOW_NETWORKS": "127.0.0.1/32"}
+        port, redis_port = str(unused_port()), str(unused_port())
+
+        def start(*command: str) -> None:
+            process = subprocess.Popen(command, env=env, cwd=home, stdout=subprocess.DEVNULL)
+            stack.enter_context(process)
+            stack.callback(process.terminate)
+
+        create = ["token", "create", "bench", "--scopes", "admin", "--space", f"b{time.time_ns()}"]
+        token = subprocess.check_output([*MANAGE, *create], env=env, text=True).strip()
+        if workers:
+            start("redis-server", "--port", redis_port, "--bind", "127.0.0.1", "--save", "")
+            env["REDIS_URL"] = f"redis://127.0.0.1:{redis_port}"
+        url, serve = f"http://127.0.0.1:{port}", [*MANAGE, "serve", "--no-demo", "--port", port]
+        stack.enter_context(running(serve, f"{url}/healthz", env, Path(home)))
+        for _ in range(workers):
+            start(*MANAGE, "worker")
+        headers = {"Authorization": f"Bearer {token}"}
+        with httpx.Client(
+            base_url=f"{url}/api/v1/", headers=headers, trust_env=False, timeout=60
+        ) as http:
+            yield http
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--facts", type=int, default=10_000)
+    parser.add_argument("--delay-ms", type=int, nargs="+", default=[0, 5, 20])
+    parser.add_argument("--workers", type=int, nargs="+", default=[0, 1, 2])
+    options, port = parser.parse_args(), unused_port()
+    source = [sys.executable, "-m", "granian", "benchmarks.source:application"]
+    source += ["--interface", "asginl", "--port", str(port)]
+    names = [f"{n} worker{'s' * (n > 1)}" if n else "Inside `serve`" for n in options.workers]
+    print("| Source's delay | Bare loop |", " | ".join(names), "|\n|---|--:|" + "--:|" * len(names))
+    with running(source, f"http://127.0.0.1:{port}/count", os.environ, Path(__file__).parents[1]):
+        for delay in options.delay_ms:
+            url = f"http://127.0.0.1:{port}/{delay}"
+            bare = bare_loop(url, options.facts)
+            rates = [stilltrue(url, options.facts, workers) for workers in options.workers]
+            cells = [f"{rate:,.0f} ({rate / bare:.2f})" for rate in rates]
+            print(f"| {delay} ms | {bare:,.0f} |", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
