@@ -7,7 +7,11 @@ from typing import Any
 
 from checkers.interface import CheckError, Context, Question
 
-PATTERN = r"\{(subject|entity|key|(?:args|inputs|secret)\.[A-Za-z_][\w-]*)\}"
+NAME = r"subject|entity|key|(?:args|inputs|secret)\.[A-Za-z_][\w-]*"
+PATTERN = rf"\{{({NAME})\}}"
+LISTED = "{subject}, {entity}, {key}, {args.NAME}, {inputs.KEY} and {secret.NAME}"
+HIDDEN = "(hidden)"
+
 _PLACEHOLDER = re.compile(PATTERN)
 
 
@@ -17,6 +21,10 @@ def names_in(template: str) -> set[str]:
 
 def secrets_in(template: str) -> set[str]:
     return {name[7:] for name in names_in(template) if name.startswith("secret.")}
+
+
+def only_secrets_in(template: str) -> bool:
+    return all(name.startswith("secret.") for name in names_in(template))
 
 
 def shared_by(template: str) -> set[str] | None:
@@ -38,6 +46,24 @@ def fill(
         return escape(data if isinstance(data, str) else json.dumps(data))
 
     return _PLACEHOLDER.sub(text, template)
+
+
+def fill_json(template: Any, question: Question, context: Context) -> Any:
+    """At any depth. Text that is exactly one placeholder keeps the JSON type of its value."""
+    if isinstance(template, dict):
+        return {name: fill_json(item, question, context) for name, item in template.items()}
+    if isinstance(template, list):
+        return [fill_json(item, question, context) for item in template]
+    if not isinstance(template, str):
+        return template
+    if whole := _PLACEHOLDER.fullmatch(template):
+        return value_of(whole[1], question, context)
+    return fill(template, question, str, context)
+
+
+def masked(templates: dict[str, str]) -> dict[str, str]:
+    """A header or a variable that is typed out in full is very often a key."""
+    return {name: text if names_in(text) else HIDDEN for name, text in templates.items()}
 
 
 def blank(template: str, stand_in: str = "x") -> str:

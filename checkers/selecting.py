@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from email.message import Message
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import jsonpath_rfc9535 as jsonpath
@@ -14,11 +15,17 @@ from bs4 import BeautifulSoup, UnicodeDammit
 from pydantic_core import from_json
 
 from checkers import placeholders
+from checkers.comparing import as_set, like_held
 from checkers.interface import CheckError, Question
 
 Language = Literal["select", "css", "regex"]
 
 _REGEX_SECONDS = 2
+_COMPILERS: dict[Language, Callable[[str], Any]] = {
+    "select": jsonpath.compile,
+    "css": soupsieve.compile,
+    "regex": regex.compile,
+}
 # A quoted string, kept whole; or a placeholder outside one, with the dots before it.
 _JSONPATH_PART = re.compile(
     rf"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|(\.*){placeholders.PATTERN}"""
@@ -28,15 +35,15 @@ _JSONPATH_PART = re.compile(
 class Document:
     """A reply's body, parsed at most once however many facts select from it."""
 
-    def __init__(self, body: bytes, content_type: str) -> None:
-        header = Message()
-        header["Content-Type"] = content_type
+    def __init__(self, body: bytes, content_type: str = "") -> None:
         self._body = body
-        self._charset = header.get_content_charset()
+        self._content_type = content_type
 
     @cached_property
     def text(self) -> str:
-        stated = [self._charset] if self._charset else []
+        header = Message()
+        header["Content-Type"] = self._content_type
+        stated = [charset] if (charset := header.get_content_charset()) else []
         return (
             UnicodeDammit(self._body, stated, is_html=True, user_encodings=["utf-8"]).unicode_markup
             or ""
@@ -44,6 +51,9 @@ class Document:
 
     @cached_property
     def data(self) -> Any:
+        # JSON is nearly always UTF-8, and finding out the encoding costs more than parsing.
+        with suppress(ValueError):
+            return from_json(self._body, allow_inf_nan=False)
         try:
             return from_json(self.text, allow_inf_nan=False)
         except ValueError:
@@ -55,10 +65,23 @@ class Document:
     def html(self) -> BeautifulSoup:
         return BeautifulSoup(self.text, "html.parser")
 
+    def value(self, language: Language, template: str, question: Question, unordered: bool) -> Any:
+        """What the selector matches, in the form of the value that is held."""
+        found = self.matches(language, template, question)
+        # A list that has shrunk to one item is still a list.
+        listed = isinstance(question.value, list) and not isinstance(found[0], list)
+        several = len(found) > 1 or (listed and not _selects_one(language, template))
+        value = found if several else found[0]
+        if unordered:
+            return as_set(value if isinstance(value, list) else found, question.value)
+        return value if language == "select" else like_held(value, question.value)
+
     def matches(self, language: Language, template: str, question: Question) -> list[Any]:
-        selector = _filled(
-            language, template, lambda text, escape: placeholders.fill(text, question, escape)
-        )
+        selector = template
+        if "{" in template:
+            selector = _filled(
+                language, template, lambda text, escape: placeholders.fill(text, question, escape)
+            )
         try:
             found = self._select(language, selector)
         except (jsonpath.JSONPathError, soupsieve.SelectorSyntaxError, regex.error, TimeoutError):
@@ -68,33 +91,34 @@ class Document:
         return found
 
     def _select(self, language: Language, selector: str) -> list[Any]:
+        compiled = _compiled(language, selector)
         if language == "select":
-            return list(jsonpath.find(selector, self.data).values())
+            return [node.value for node in compiled.finditer(self.data)]
         if language == "css":
-            texts = [" ".join(tag.get_text().split()) for tag in self.html.select(selector)]
+            texts = [" ".join(tag.get_text().split()) for tag in compiled.select(self.html)]
         else:
-            found = regex.finditer(selector, self.text, timeout=_REGEX_SECONDS)
+            found = compiled.finditer(self.text, timeout=_REGEX_SECONDS)
             texts = [match[1 if match.re.groups else 0] for match in found]
         return [text for text in texts if text]  # An empty element is a page that didn't load.
 
 
 def require_valid(language: Language, template: str) -> None:
-    if any(name.startswith("secret.") for name in placeholders.names_in(template)):
-        raise ValueError("A secret can be used only in the URL and the headers.")
-    compilers: dict[Language, Callable[[str], object]] = {
-        "select": jsonpath.compile,
-        "css": soupsieve.compile,
-        "regex": regex.compile,
-    }
+    if placeholders.secrets_in(template):
+        raise ValueError("A secret can't be used in a selector.")
     try:
-        compilers[language](_blank(language, template))
+        _compiled(language, _blank(language, template))
     except Exception as error:  # Each parser has several errors of its own.
         name = {"select": "JSONPath", "css": "CSS selector", "regex": "regular expression"}
         raise ValueError(f"This isn't a valid {name[language]}: {error}") from None
 
 
-def selects_one(language: Language, template: str) -> bool:
-    return language == "select" and jsonpath.compile(_blank(language, template)).singular_query()
+@lru_cache(maxsize=1024)
+def _compiled(language: Language, selector: str) -> Any:
+    return _COMPILERS[language](selector)
+
+
+def _selects_one(language: Language, template: str) -> bool:
+    return language == "select" and _compiled(language, _blank(language, template)).singular_query()
 
 
 def _blank(language: Language, template: str) -> str:
