@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote, urlsplit
 from pydantic import AfterValidator
 
 from checkers import placeholders
+from checkers.asking import HIDDEN
 from checkers.interface import CheckError, Context, Question
 from knowledge.fields import Note
 
@@ -28,7 +29,7 @@ def _fixed_host(url: str) -> str:
 
 def _well_formed(headers: dict[str, str]) -> dict[str, str]:
     for name, value in headers.items():
-        if value == placeholders.HIDDEN:
+        if value == HIDDEN:
             raise ValueError(f"Give the header {name!r} its real value: replies only hide it.")
         if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or not re.fullmatch(r"[ -~]*", value):
             raise ValueError(f"The header {name!r} must be one line of plain ASCII.")

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from checkers.asking import HIDDEN
 from checkers.interface import CheckError, Context, Question
 
 NAME = r"subject|entity|key|(?:args|inputs|secret)\.[A-Za-z_][\w-]*"
 PATTERN = rf"\{{({NAME})\}}"
 LISTED = "{subject}, {entity}, {key}, {args.NAME}, {inputs.KEY} and {secret.NAME}"
-HIDDEN = "(hidden)"
 
 _PLACEHOLDER = re.compile(PATTERN)
 
