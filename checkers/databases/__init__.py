@@ -1,0 +1,1 @@
+"""What the `sql` checker needs in order to query a database without being able to change it."""
