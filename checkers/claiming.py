@@ -94,6 +94,8 @@ def claim(
         first = _probe(checker, now) or waiting(checker, now, 1 if one_only else requests, subjects)
         if not first:
             return None
+        # Someone may be waiting for an urgent one, so the schedule's don't share its claim.
+        first = [job for job in first if job.priority == first[0].priority]
         room = int(min(budget_left(checker, now), MOST_IN_ONE_REQUEST))
         alike = sorted(set(_sharing_requests(checker, first, now, room)) - set(first))
         jobs = _ready(checker, first + alike[: room - 1])

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from pydantic import Field, field_validator
@@ -83,7 +84,7 @@ class CheckerType(Strict):
         """Whether these unchecked settings could run code, or reach more than the network."""
         return True
 
-    @property
+    @cached_property
     def timeout_seconds(self) -> float:
         return parse_duration(self.timeout) / SECOND
 

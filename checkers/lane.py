@@ -14,7 +14,7 @@ from checkers.reporting import Reply, report
 
 # After this long, what is done is recorded and what hasn't begun is handed back, even while a
 # request hangs. So a slow one holds up nothing but its own lane.
-PATIENCE_SECONDS = 1.0
+PATIENCE_SECONDS = 2.0
 
 
 class Lane:

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from http.client import HTTPException
 from ipaddress import ip_address
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from urllib3.util import parse_url
 from urllib3.util.connection import create_connection
 
 from checkers.deadlines import Deadline
-from checkers.interface import CheckError, SourceDownError
+from checkers.interface import MAX_CONCURRENCY, CheckError, SourceDownError
 from checkers.networks import may_dial
 from knowledge import clock
 from knowledge.rules.times import DAY, SECOND, from_datetime
@@ -31,6 +32,9 @@ MAX_REDIRECTS = 5
 LONGEST_PAUSE = DAY
 
 _HEADERS = urllib3.make_headers(accept_encoding=True, user_agent="Stilltrue")
+_NO_RETRIES = urllib3.Retry(False, redirect=False)
+_ORIGINS_KEPT = 64
+_URL = re.compile(r"(?is)(?P<origin>https?://[^/?#\\]+)/?(?P<target>.*)")
 
 
 class Response(NamedTuple):
@@ -92,8 +96,10 @@ class _TlsPool(urllib3.HTTPSConnectionPool):
     ConnectionCls = _GuardedTls
 
 
-pools = urllib3.PoolManager(num_pools=64, maxsize=16)
+pools = urllib3.PoolManager(num_pools=_ORIGINS_KEPT, maxsize=MAX_CONCURRENCY)
 pools.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+# Parsing a whole URL and finding its pool would be a fifth of what a request costs.
+_pool_for = lru_cache(_ORIGINS_KEPT)(pools.connection_from_url)
 
 
 def get(url: str, headers: Mapping[str, str], timeout: float) -> Response:
@@ -156,19 +162,19 @@ def _within(seconds: float) -> Iterator[Deadline]:
 def _exchange(
     method: str, url: str, headers: Mapping[str, str], body: bytes | None, deadline: Deadline
 ) -> Response:
-    if _origin(url)[0] not in ("http", "https"):
+    if not (parts := _URL.fullmatch(url)):
         raise CheckError("Only http and https URLs are fetched.")
-    sent = urllib3.HTTPHeaderDict(_HEADERS)
-    sent.update(headers)
+    named = {name.lower() for name in headers}
     try:
-        response = pools.urlopen(
+        response = _pool_for(parts["origin"]).urlopen(
             method,
-            url,
+            "/" + parts["target"],
             body=body,
-            headers=sent,
+            headers={n: v for n, v in _HEADERS.items() if n.lower() not in named} | dict(headers),
             timeout=deadline.left(),
-            retries=False,
+            retries=_NO_RETRIES,
             redirect=False,
+            assert_same_host=False,
             preload_content=False,
         )
     except BaseException:

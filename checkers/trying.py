@@ -38,9 +38,8 @@ def try_checker(actor: Actor, definition: CheckerType, place: Place) -> Trial:
     # Someone is waiting for this reply, and so is one of the web server's threads.
     shorter = min(definition.timeout, LONGEST_TRIAL, key=parse_duration)
     asker, started = Asker(Space.objects.get(pk=actor.space_id).secret_names), time.monotonic()
-    [result] = asker.ask(
-        definition.model_copy(update={"timeout": shorter}), [job.question._replace(memo={})]
-    )
+    hasty = definition.model_validate(definition.model_dump() | {"timeout": shorter})
+    [result] = asker.ask(hasty, [job.question._replace(memo={})])
     response = asker.response
     shown = response[:RESPONSE_SHOWN] + "…" * (len(response) > RESPONSE_SHOWN)
     trial = Trial(reading, shown, time.monotonic() - started, "failed")

@@ -1,13 +1,16 @@
 """Plain SQL for the hot paths, where building an ORM query would cost more than running it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import msgspec
 from django.db import DEFAULT_DB_ALIAS, connections
 
 Row = tuple[Any, ...]
+
+_ROWS_A_STATEMENT = 16
 
 
 @cache
@@ -35,9 +38,35 @@ def execute_many(query: str, params: Sequence[Sequence[Any]]) -> None:
 def insert(
     table: str, columns: str, params: Sequence[Sequence[Any]], on_conflict: str = ""
 ) -> None:
-    if params:
-        marks = ", ".join(["%s"] * len(params[0]))
-        execute_many(f"INSERT INTO {table} ({columns}) VALUES ({marks}) {on_conflict}", params)
+    for values, chunks in _in_chunks(params):
+        execute_many(f"INSERT INTO {table} ({columns}) VALUES {values} {on_conflict}", chunks)
+
+
+def update_by_id(table: str, columns: Sequence[str], params: Sequence[Sequence[Any]]) -> None:
+    """Each of `params` is the columns' values, and then the row's id."""
+    if len(params) < _ROWS_A_STATEMENT or not on_sqlite():
+        execute_many(
+            f"UPDATE {table} SET {' = %s, '.join(columns)} = %s WHERE id = %s", params
+        )
+        return
+    changes = ", ".join(f"{name} = new.column{n}" for n, name in enumerate(columns, 1))
+    same_row = f"id = new.column{len(columns) + 1}"
+    for values, chunks in _in_chunks(params):
+        execute_many(
+            f"UPDATE {table} SET {changes} FROM (VALUES {values}) new WHERE {same_row}", chunks
+        )
+
+
+def _in_chunks(params: Sequence[Sequence[Any]]) -> Iterator[tuple[str, Sequence[Sequence[Any]]]]:
+    """Each statement lets go of the GIL, and a busy process is slow to get it back."""
+    if not params:
+        return
+    marks, size = f"({', '.join(['%s'] * len(params[0]))})", _ROWS_A_STATEMENT
+    whole = len(params) - len(params) % size
+    if whole:
+        chunks = [list(chain.from_iterable(params[n : n + size])) for n in range(0, whole, size)]
+        yield ", ".join([marks] * size), chunks
+    yield marks, params[whole:]
 
 
 def among(values: Collection[Any]) -> tuple[str, Any]:

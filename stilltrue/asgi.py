@@ -1,7 +1,6 @@
 """What each web process runs: the lookup's short cut, and Django for everything else."""
 
 import asyncio
-import gc
 import multiprocessing
 import os
 import threading
@@ -15,7 +14,7 @@ _django = get_wsgi_application()
 from knowledge import sql  # noqa: E402
 from knowledge.api import direct  # noqa: E402
 from knowledge.services import uses  # noqa: E402
-from stilltrue import bridge, urls  # noqa: E402, F401 (so that the first request doesn't load them)
+from stilltrue import bridge, garbage, urls  # noqa: E402, F401 (not left to the first request)
 from stilltrue.bridge import Message, Receive, Send  # noqa: E402
 
 _JSON = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
@@ -59,9 +58,7 @@ async def _live(receive: Receive, send: Send) -> None:
     threading.Thread(target=uses.keep_flushing, name="uses", daemon=True).start()
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_end_with, args=[parent], daemon=True).start()
-    # A batch makes many objects and no cycles; at the default, collecting takes a third of it.
-    gc.freeze()
-    gc.set_threshold(100_000)
+    garbage.collect_rarely()
     await send({"type": "lifespan.startup.complete"})
 
     await receive()

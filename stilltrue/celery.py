@@ -7,6 +7,8 @@ from typing import Any
 from celery import Celery, signals
 from celery.worker import state
 
+from stilltrue import garbage
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "stilltrue.settings")
 
 from django.conf import settings
@@ -42,6 +44,7 @@ app.set_default()
 def start_dispatcher(**_: Any) -> None:
     from checkers.dispatcher import Dispatcher
 
+    garbage.collect_rarely()
     dispatcher = Dispatcher()
     signals.worker_shutting_down.connect(lambda **_: dispatcher.stopping.set(), weak=False)
     dispatcher.start()

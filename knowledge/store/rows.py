@@ -165,10 +165,7 @@ def _load(query: str, param: Any) -> list[Row]:
 
 
 def _update(columns: list[str], params: list[sql.Row]) -> None:
-    if params:
-        sql.execute_many(
-            f"UPDATE knowledge_fact SET {' = %s, '.join(columns)} = %s WHERE id = %s", params
-        )
+    sql.update_by_id("knowledge_fact", columns, params)
 
 
 def _moments(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:
