@@ -47,11 +47,17 @@ def read_policy(file: BinaryIO) -> Policy:
 def load_policy(actor: Actor, policy: Policy) -> None:
     """All or none. What the file doesn't mention stays as it is."""
     with writing_to(actor.space_id):
+        space = Space.objects.filter(pk=actor.space_id)
         if policy.secrets is not None:
-            Space.objects.filter(pk=actor.space_id).update(secret_names=policy.secrets)
+            space.update(secret_names=policy.secrets)
+        reserved = set(space.get().reserved_secrets) & set(space.get().secret_names)
         for name, definition in policy.checkers.items():
             with _under(f"checkers.{name}"):
-                define_checker(actor, name, definition, from_policy_file=True)
+                checker = define_checker(actor, name, definition, from_policy_file=True)
+            # Otherwise an admin token could have an http checker send a database's password away.
+            if checker.policy_file_only(definition):
+                reserved |= checker.secret_names()
+        space.update(reserved_secrets=sorted(reserved))
         for name, settings in policy.types.items():
             with _under(f"types.{name}"):
                 put_kind(actor, name, settings)

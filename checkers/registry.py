@@ -50,9 +50,13 @@ def checked_definition(
             "type",
         )
     definition = parse(type_named(name), settings)
-    allowed = Space.objects.get(pk=actor.space_id).secret_names
-    if unlisted := sorted(definition.secret_names() - set(allowed)):
+    space, used = Space.objects.get(pk=actor.space_id), definition.secret_names()
+    if unlisted := sorted(used - set(space.secret_names)):
         raise InvalidError(f"List {', '.join(unlisted)} under secrets: in the policy file first.")
+    if not from_policy_file and (reserved := sorted(used & set(space.reserved_secrets))):
+        raise ForbiddenError(
+            f"A query or a program uses {', '.join(reserved)}, so only the policy file can."
+        )
     return definition
 
 

@@ -9,6 +9,7 @@ from checkers.jobs import jobs_for
 from knowledge.accounts.actors import Actor
 from knowledge.accounts.models import Space
 from knowledge.errors import InvalidError
+from knowledge.models.policy import AGENT
 from knowledge.reads.lookup import address_of, examine
 from knowledge.requests import Place
 from knowledge.rules.reading import Reading
@@ -31,7 +32,7 @@ class Trial(NamedTuple):
 
 def try_checker(actor: Actor, definition: CheckerType, place: Place) -> Trial:
     actor.require_whole_space()
-    if definition.type == "agent":
+    if definition.type == AGENT:
         raise InvalidError("Only an agent can do this check, so there is nothing to try.", "type")
     judge, reading = examine(actor, address_of(actor, place))
     [job] = jobs_for(judge, [reading.node.id])

@@ -15,6 +15,8 @@ class Space(models.Model):
     revision = models.BigIntegerField(default=new_revision)
     # The environment variables that the policy file lets this space's checkers use.
     secret_names = models.JSONField(default=list)
+    # Those of them that a query or a program uses, which only the policy file may name.
+    reserved_secrets = models.JSONField(default=list)
     events_forgotten = models.BigIntegerField(default=0)  # The newest id that has been pruned.
 
 
