@@ -76,7 +76,7 @@ class Dispatcher(threading.Thread):
         has_jobs = Exists(Recheck.objects.filter(checker=OuterRef("pk")))
         for checker in Checker.objects.filter(has_jobs).exclude(type=AGENT):
             for _ in waiting(checker, now, limit=free_lanes(checker, now)):
-                _send(tasks.run_checks, checker.space_id, checker.pk)
+                _send(tasks.run_checks, checker.space_id, checker.pk, checker.version)
 
     def _every(self, seconds: float, chore: Hashable) -> bool:
         due = time.monotonic() - self._last_done.get(chore, -seconds) >= seconds
@@ -85,5 +85,5 @@ class Dispatcher(threading.Thread):
         return due
 
 
-def _send(task: "Task[Any, None]", *arguments: int) -> None:
+def _send(task: "Task[Any, None]", *arguments: int | str) -> None:
     task.apply_async(arguments, expires=_MESSAGE_LIFE_SECONDS)

@@ -17,15 +17,18 @@ THREADS_TO_SHARE = 32
 MOST_REQUESTS_IN_A_CLAIM = 256
 
 _lock = threading.Lock()
-_threads_in_use: Counter[int] = Counter()
+_threads_in_use: Counter[str] = Counter()
 _claims: dict[str, Claim] = {}
 _stopping = threading.Event()
 
 
-def work_on(space_id: int, checker_id: int) -> None:
-    """It claims one request at first, and more at a time for as long as they are quick."""
+def work_on(space_id: int, checker_id: int, version: str = "") -> None:
+    """It claims one request at first, and more at a time for as long as they are quick.
+
+    Threads are counted by `version`, so those that hang on old settings don't hold up new ones.
+    """
     turn_ends, requests = time.monotonic() + TURN_SECONDS, 1
-    with _a_thread_for(checker_id) as granted:
+    with _a_thread_for(f"{checker_id} {version}") as granted:
         while granted and time.monotonic() < turn_ends and not _stopping.is_set():
             claimed = claim(space_id, checker_id, requests)
             # What this lane has just changed may have made answers due.
@@ -47,15 +50,15 @@ def hand_back() -> None:
 
 
 @contextmanager
-def _a_thread_for(checker_id: int) -> Iterator[bool]:
+def _a_thread_for(checker: str) -> Iterator[bool]:
     with _lock:
-        granted = not _threads_in_use[checker_id] or _threads_in_use.total() < THREADS_TO_SHARE
-        _threads_in_use[checker_id] += granted
+        granted = not _threads_in_use[checker] or _threads_in_use.total() < THREADS_TO_SHARE
+        _threads_in_use[checker] += granted
     try:
         yield granted
     finally:
         with _lock:
-            _threads_in_use[checker_id] -= granted
+            _threads_in_use[checker] -= granted
 
 
 def _run(claimed: Claim) -> Lane:

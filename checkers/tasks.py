@@ -21,8 +21,8 @@ def beat() -> None:
 
 
 @shared_task(name="stilltrue.run_checks")
-def run_checks(space_id: int, checker_id: int) -> None:
-    running.work_on(space_id, checker_id)
+def run_checks(space_id: int, checker_id: int, version: str = "") -> None:
+    running.work_on(space_id, checker_id, version)
 
 
 @shared_task(name="stilltrue.catch_up")

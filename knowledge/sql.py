@@ -45,9 +45,7 @@ def insert(
 def update_by_id(table: str, columns: Sequence[str], params: Sequence[Sequence[Any]]) -> None:
     """Each of `params` is the columns' values, and then the row's id."""
     if len(params) < _ROWS_A_STATEMENT or not on_sqlite():
-        execute_many(
-            f"UPDATE {table} SET {' = %s, '.join(columns)} = %s WHERE id = %s", params
-        )
+        execute_many(f"UPDATE {table} SET {' = %s, '.join(columns)} = %s WHERE id = %s", params)
         return
     changes = ", ".join(f"{name} = new.column{n}" for n, name in enumerate(columns, 1))
     same_row = f"id = new.column{len(columns) + 1}"

@@ -17,7 +17,6 @@ from knowledge.models import Checker, Fact
 from knowledge.pages.shell import dialog, filled_in, in_space
 from knowledge.reads.listing import facts_of
 from knowledge.requests import KindSettings, Place
-from knowledge.rules.values import Value
 from knowledge.services.policy import put_kind
 from knowledge.services.register import delete_checker, find_checker
 from knowledge.store.catalog import current_catalog
@@ -53,7 +52,7 @@ def edit(request: HttpRequest, actor: Actor, name: str = "") -> HttpResponse:
             type=type_name,
             types=[] if checker else types_with_a_form(),
             fields=[] if fixed else form_fields(type_named(type_name), shown),
-            seen=_version(checker),
+            seen=checker.version if checker else "",
             kinds=current_catalog(actor.space_id).kinds,
             sample=_sample(actor, _checked_by(actor, name)),
             given=request.GET,
@@ -94,7 +93,7 @@ def remove(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 def _save(actor: Actor, form: Saving, settings: dict[str, object]) -> None:
     with writing_to(actor.space_id):
         present = Checker.objects.filter(space_id=actor.space_id, name=form.name).first()
-        if _version(present) != form.seen:
+        if (present.version if present else "") != form.seen:
             raise ConflictError(
                 f"Someone else has changed {form.name} meanwhile, so nothing was saved."
                 if form.seen
@@ -106,10 +105,6 @@ def _save(actor: Actor, form: Saving, settings: dict[str, object]) -> None:
             catalog.require_kind(form.kind)
             checked = parse(KindSettings, catalog.stated[form.kind] | {"checker": form.name})
             put_kind(actor, form.kind, checked, form.reason)
-
-
-def _version(checker: Checker | None) -> str:
-    return Value.of(checker.settings).digest if checker else ""
 
 
 def _checked_by(actor: Actor, name: str) -> Q:

@@ -1,6 +1,7 @@
 from django.db import models
 
 from knowledge.accounts.models import Space
+from knowledge.rules.values import Value
 
 AGENT = "agent"
 
@@ -42,6 +43,10 @@ class Checker(Named):
     told_failing = models.BooleanField(default=False)
     told_at = models.BigIntegerField(default=0)
     polled_at = models.BigIntegerField(default=0)  # When an agent last asked it for work.
+
+    @property
+    def version(self) -> str:
+        return Value.of(self.settings).digest
 
     @property
     def by_agents(self) -> bool:

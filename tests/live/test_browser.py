@@ -16,9 +16,9 @@ def test_with_no_clicks_the_demo_fades_finds_a_change_and_names_the_culprit(inst
     percent = page.locator("#fading .percent").first
     expect(percent).not_to_have_text(percent.inner_text())
     expect(page.locator("#rechecks")).to_contain_text("Changed", timeout=90_000)
-    culprit = causes.locator("li", has_text="free_spaces").first
+    culprit = causes.locator("li", has_text="roomiest_car_park").first
     expect(culprit).to_contain_text("changed", timeout=90_000)
-    expect(culprit).to_contain_text("city centre roomiest car park")
+    expect(culprit).to_contain_text("city guide where to park")
 
 
 def test_each_decision_without_a_page_load(installation, page, agent, source):
@@ -119,7 +119,8 @@ def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(installa
 
     facts = ["city+guide&key=where_to_park", f"e&key={'x' * 200}", "software:django&key=5.2"]
     in_demo = [
-        *["", "facts/", "review/", "pins/", "audit/"],
+        *["", "facts/", "review/", "pins/", "audit/", "checkers/", "checkers/recording/"],
+        "settings/webhooks/",
         *[f"settings/{name}/" for name in ("kinds", "sources", "tokens", "members", "spaces")],
         *[f"fact/?entity={address}" for address in facts],
     ]
@@ -140,6 +141,14 @@ def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(installa
             page.keyboard.type(keys)
             expect(page.locator("dialog[open]")).to_be_visible()
             inspect(keys, width)
+        for path, button in [
+            ("checkers/", "Add a checker"),
+            ("settings/webhooks/", "Add a webhook"),
+        ]:
+            page.goto(f"{installation.url}/spaces/demo/{path}")
+            page.get_by_role("button", name=button).click()
+            expect(page.locator("dialog[open]")).to_be_visible()
+            inspect(button, width)
 
 
 def test_the_api_docs_need_no_other_host(installation, page):

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ import pytest
 from redis import Redis
 
 from tests.support.agent import on, reasons
+from tests.support.checking import is_unlocked
 from tests.support.cluster import Cluster
 from tests.support.programs import until
 from tests.support.source import Source
@@ -150,6 +152,29 @@ def test_endless_bodies_fast_and_slow(cluster):
         assert cluster.each_checked_once(KEYS)
         stream.says({"price": 1})
         assert cluster.each_checked_once(["fast", "slow"])
+
+
+def test_a_command_forks_and_hangs(cluster, installation, tmp_path):
+    agent = cluster.start()
+    lock, cured, policy = (tmp_path / name for name in ("lock", "cured", "policy.yaml"))
+    code = (
+        "import fcntl, os, signal\n"
+        "fcntl.flock(lock := open('lock', 'w'), fcntl.LOCK_EX)\n"
+        "os.path.exists('cured') or (os.fork(), signal.pause())\n"
+        "print(1)"
+    )
+    checker = {"type": "command", "command": [sys.executable, "-c", code], "output": "json"}
+    checker |= {"directory": str(tmp_path), "timeout": "3s"}
+    policy.write_text(json.dumps({"checkers": {"forks": checker}}))
+    installation.run("policy", "load", str(policy))
+    cluster.due(["stuck"], "forks")
+    until(lambda: lock.exists() and not is_unlocked(lock))
+    cluster.due(KEYS)
+    assert cluster.each_checked_once(KEYS)
+    assert "still running" in until(lambda: agent.get("checkers/forks/status")["error"])
+    cured.touch()
+    # It takes the lock, which it couldn't if any of the earlier processes were left.
+    assert cluster.each_checked_once(["stuck"])
 
 
 def test_a_follower_of_the_feed_misses_no_commit_of_concurrent_writers(installation):

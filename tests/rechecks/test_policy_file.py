@@ -54,3 +54,13 @@ def test_a_bad_file_is_refused_whole(load, content, cause):
     assert cause in str(refusal.value)
     assert not KindOverride.objects.exists()
     assert not Checker.objects.exists()
+
+
+def test_a_databases_secret_cannot_be_sent_elsewhere_through_the_api(load, admin, source):
+    load("secrets: [DB, KEY]\ncheckers: {db: {type: sql, url: '{secret.DB}', prove: true}}")
+    admin.call("DELETE", "checkers/db", expect=None)
+    admin.checker("fine", url=source.url + "/{secret.KEY}")
+    assert (
+        "only the policy file"
+        in admin.checker("leak", 403, url=source.url + "/{secret.DB}")["detail"]
+    )
