@@ -1,0 +1,55 @@
+"""Turning a result into JSON and back, so that a caller can't tell a saved one from a new one."""
+
+import inspect
+import json
+from collections.abc import AsyncIterator, Callable, Iterator
+from types import SimpleNamespace
+from typing import Any, Self, get_type_hints
+
+from pydantic import PydanticUserError, TypeAdapter
+from pydantic_core import to_json
+
+
+class Shape:
+    def __init__(self, annotation: Any = Any) -> None:
+        self._adapter: TypeAdapter[Any] = TypeAdapter(annotation)
+
+    @classmethod
+    def returned_by(cls, function: Callable[..., Any]) -> Self:
+        """Plain JSON, where the annotation is missing or of no use."""
+        # The return annotation alone, since a parameter's may exist only for type checkers.
+        only = SimpleNamespace(
+            __annotations__={"it": inspect.signature(function).return_annotation}
+        )
+        names = getattr(inspect.unwrap(function), "__globals__", {})
+        try:
+            return cls(get_type_hints(only, names, include_extras=True)["it"])
+        except (NameError, TypeError, PydanticUserError):
+            return cls()
+
+    def revive(self, data: Any) -> Any:
+        """Raises ValueError if `data` doesn't fit."""
+        return self._adapter.validate_json(to_json(data))
+
+    def flatten(self, result: Any) -> tuple[Any, Any]:
+        """The JSON to save, and what it revives as. Raises ValueError if much would be lost."""
+        if isinstance(result, Iterator | AsyncIterator):
+            raise ValueError("saving an iterator would use it up")
+        data = self._adapter.dump_python(
+            result, mode="json", by_alias=True, round_trip=True, warnings="error"
+        )
+        revived = self.revive(data)
+        if not (_is_json(data) and (_is_json(result) or revived == result)):
+            raise ValueError("it would come back from JSON as something else")
+        return data, revived
+
+
+def _is_json(data: Any) -> bool:
+    try:
+        json.dumps(data, allow_nan=False)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+PLAIN_JSON = Shape()
