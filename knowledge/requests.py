@@ -57,18 +57,22 @@ class FactWrite(Strict):
     """Give `entity`, `key` and `value`, or just `text`."""
 
     entity: Part = ""
+    """What it is about, such as user or carrier:norda."""
     key: Part = ""
+    """Which of its properties, such as city."""
     value: JsonValue = None
     """Any JSON. null records that you looked and found nothing."""
     text: str | None = None
     """A plain sentence, in place of entity, key and value."""
     subject: Subject | None = None
+    """Whose fact it is; "" is shared knowledge. Left out, the token's own subject."""
     kind: Name | None = None
     source: Part | None = None
+    """Where it comes from, such as user or tool:quote."""
     observed_at: Instant | None = None
-    """When you saw it, if not just now."""
+    """When you saw it, if not just now: ISO 8601, with a zone."""
     ttl: Duration | None = None
-    """Expire this long after each confirmation, if the kind doesn't sooner. "never" clears it."""
+    """Expire this long after each confirmation, such as 30m or 7d. "never" clears it."""
     valid_until: End | None = None
     """The moment at which this value ends. "never" clears it."""
     check: Check | None = None

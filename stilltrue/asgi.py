@@ -1,4 +1,4 @@
-"""What each web process runs: the lookup's short cut, and Django for everything else."""
+"""What each web process runs: the lookup's short cut, MCP, and Django for everything else."""
 
 import asyncio
 import multiprocessing
@@ -14,7 +14,7 @@ _django = get_wsgi_application()
 from knowledge import sql  # noqa: E402
 from knowledge.api import direct  # noqa: E402
 from knowledge.services import uses  # noqa: E402
-from stilltrue import bridge, garbage, urls  # noqa: E402, F401 (not left to the first request)
+from stilltrue import bridge, garbage, mcp_route, urls  # noqa: E402, F401 (not left till later)
 from stilltrue.bridge import Message, Receive, Send  # noqa: E402
 
 _JSON = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
@@ -22,12 +22,15 @@ _JSON = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")
 # Apart, so that writers waiting for their turn never keep a reader from a thread.
 _readers = ThreadPoolExecutor(24, "read")
 _writers = ThreadPoolExecutor(2 if sql.on_sqlite() else 8, "write")
+_mcp = mcp_route.McpRoute(_readers, _writers)
 
 
 async def application(scope: Message, receive: Receive, send: Send) -> None:
     if scope["type"] == "lifespan":
         return await _live(receive, send)
-    reads = scope["method"] in ("GET", "HEAD")
+    if scope["path"] in mcp_route.PATHS:
+        return await _mcp(scope, receive, send)
+    reads = scope["method"] in ("GET", "HEAD") or scope["path"] == "/api/v1/context"
     if (
         scope["path"] == direct.PATH
         and scope["method"] == "GET"

@@ -10,7 +10,8 @@ from django.core.management import execute_from_command_line
 USAGE = """\
 Usage: {program} COMMAND [--help]
 
-  serve    Run the dashboard, the API and rechecks
+  serve    Run the dashboard, the API, MCP and rechecks
+  mcp      Speak MCP over stdio, on the local store
   worker   Run rechecks as a separate process, over Redis
   token    Create, list or revoke agents' tokens
   user     Add operators, give them roles, or print a sign-in link

@@ -80,6 +80,12 @@ def allowed_networks() -> list[Network]:
         ) from None
 
 
+def meaning_model() -> str:
+    stated = os.environ.get("STILLTRUE_MEANING", "").strip()
+    switch = dict.fromkeys(["on", "1", "true"], "Xenova/all-MiniLM-L6-v2")
+    return (switch | dict.fromkeys(["off", "0", "false"], "")).get(stated.lower(), stated)
+
+
 def public_url() -> SplitResult:
     url = urlsplit(os.environ.get("STILLTRUE_URL", ""))
     if any(url) and (

@@ -8,6 +8,7 @@ SECRET_KEY = environment.secret_key(HOME)
 DATABASES = {"default": environment.database(HOME)}
 REDIS_URL = environment.redis_url()
 ALLOW_NETWORKS = environment.allowed_networks()
+MEANING_MODEL = environment.meaning_model()
 WORKER_THREADS = 64
 
 _public = environment.public_url()

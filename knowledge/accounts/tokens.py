@@ -55,3 +55,13 @@ def authenticate(authorization: str) -> Actor:
                 raise UnauthorizedError("This token was revoked or has expired. Ask for a new one.")
             return Actor(space_id, space, "agent", name, Scope[scope.upper()], subject, token_id)
     raise UnauthorizedError("This store has no such token. Get one with: token create NAME")
+
+
+def local_agent(space: Space, name: str, scope: Scope, subject: str) -> Actor:
+    """For a process that has the database itself. Its row opens nothing, but tallies its reads."""
+    stated = {"space": space, "name": name, "scope": scope.name.lower(), "subject": subject}
+    token, _ = Token.objects.get_or_create(
+        prefix="local_" + hash_secret(f"{space.pk} {name} {scope} {subject}")[:10],
+        defaults={**stated, "digest": "", "created_at": clock.now()},
+    )
+    return Actor(space.pk, space.name, "agent", name, scope, subject, token.pk)

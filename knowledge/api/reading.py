@@ -13,9 +13,10 @@ from knowledge.reads import relations
 from knowledge.reads.history import history
 from knowledge.reads.listing import Filters, Paging, visible_subjects
 from knowledge.reads.lookup import address_of, examine
-from knowledge.reads.views import event_view, tree_node, view
+from knowledge.reads.told import who_was_told
+from knowledge.reads.views import event_view, prompt_view, told_view, tree_node, view
 from knowledge.requests import Place
-from knowledge.services.recall import AsOf, Lookup, browse, recall
+from knowledge.services.recall import AsOf, ContextQuery, Lookup, browse, context, recall
 from knowledge.store.settling import is_settling
 
 
@@ -25,6 +26,11 @@ class ListQuery(Filters):
 
 class HistoryQuery(Paging, Place):
     limit: int = Field(default=20, ge=1, le=500)
+
+
+class ToldQuery(Place):
+    values: int = Field(default=5, ge=1, le=50)
+    """How many of its latest values to cover."""
 
 
 class TreeQuery(AsOf):
@@ -45,7 +51,7 @@ def look_up(request: AgentRequest, query: Query[Lookup]) -> HttpResponse:
 
 @route("GET", "/facts", Scope.READ, {200: schemas.Listing})
 def list_facts(request: AgentRequest, query: Query[ListQuery]) -> HttpResponse:
-    """A subject's facts and answers, and the shared ones, oldest address first."""
+    """A subject's facts and answers, and the shared ones, by age of address or by match."""
     actor = request.auth
     settling = is_settling(actor.space_id)
     page = browse(actor, query)
@@ -58,6 +64,22 @@ def list_facts(request: AgentRequest, query: Query[ListQuery]) -> HttpResponse:
             "settling": settling,
         }
     )
+
+
+@route("POST", "/context", Scope.READ, {200: schemas.Context}, retried=False)
+def pack_context(request: AgentRequest, body: ContextQuery) -> HttpResponse:
+    """Text for a prompt: every pin, and what bears on the query, each with its age."""
+    return reply(prompt_view(context(request.auth, body)))
+
+
+@route("GET", "/facts/told", Scope.ADMIN, {200: schemas.Told})
+def list_who_was_told(request: AgentRequest, query: Query[ToldQuery]) -> HttpResponse:
+    """Which agents were given each of a fact's latest values, or an answer resting on it."""
+    actor = request.auth
+    actor.require_whole_space()
+    judge, reading = examine(actor, address_of(actor, query))
+    found = who_was_told(actor, judge, reading, query.values)
+    return reply({"values": [told_view(each) for each in found]})
 
 
 @route("GET", "/facts/history", Scope.READ, {200: schemas.History})

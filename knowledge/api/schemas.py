@@ -118,6 +118,46 @@ class Listing(Views):
     """A large change is being applied, so a filtered list may lack rows. Each row is exact."""
 
 
+class Packed(View):
+    score: float
+
+
+class Context(Strict):
+    text: str
+    items: list[Packed]
+    """What the text holds, in its order."""
+    refetch: list[View]
+    """The 20 most relevant that are out. Their rechecks have been queued."""
+    tokens: int
+    over_budget: bool
+    notices: list[str]
+
+
+class Telling(Strict):
+    token: str
+    prefix: str
+    hour: datetime
+    reads: int
+    through: Address | None
+    """The answer that it read. Null if it read the fact itself."""
+
+
+class ToldValue(Strict):
+    value: Any = None
+    digest: str = ""
+    """This and the value are missing where a strict kind withholds them."""
+    fate: Literal["current", "refuted", "retracted", "contested", "corrected", "replaced"]
+    since: datetime
+    until: datetime | None
+    told: list[Telling]
+    complete: bool
+
+
+class Told(Strict):
+    values: list[ToldValue]
+    """Newest first."""
+
+
 class Edge(Address):
     changed: bool
 

@@ -6,12 +6,9 @@ from knowledge.accounts.actors import Actor, Scope
 from knowledge.api import schemas
 from knowledge.api.replies import reply
 from knowledge.api.routing import AgentRequest, attempt_of, route
-from knowledge.reads.lookup import address_of, examine
-from knowledge.reads.views import view
 from knowledge.requests import Action, AnswerWrite, Batch, FactWrite, Pin, Place
-from knowledge.rules.guards import EXPLANATIONS
 from knowledge.services.actions import ActionType, act
-from knowledge.services.outcomes import Outcome
+from knowledge.services.outcomes import Outcome, saved_view
 from knowledge.services.rechecks import ask_for_recheck
 from knowledge.services.writes import write, write_many
 
@@ -77,13 +74,4 @@ def recheck(request: AgentRequest, body: Action) -> HttpResponse:
 
 
 def _saved(actor: Actor, place: Place | FactWrite, outcome: Outcome) -> HttpResponse:
-    _, reading = examine(actor, address_of(actor, place))
-    shown = view(reading) | {"notices": outcome.notices}
-    if proposal := outcome.proposal:
-        shown["proposal"] = {
-            "id": proposal.id,
-            "reason": proposal.guard,
-            "status": proposal.status,
-            "detail": EXPLANATIONS[proposal.guard],
-        }
-    return reply(shown, 202 if proposal else 200)
+    return reply(saved_view(actor, place, outcome), 202 if outcome.proposal else 200)

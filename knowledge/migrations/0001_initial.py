@@ -41,6 +41,7 @@ class Migration(migrations.Migration):
                 ("is_answer", models.BooleanField()),
                 ("weighed", models.BooleanField()),
                 ("flaps", models.BooleanField()),
+                ("embedded", models.BooleanField()),
                 ("observation_count", models.BigIntegerField()),
                 ("recorded_at", models.BigIntegerField()),
                 ("rest_until", models.BigIntegerField()),
@@ -108,6 +109,35 @@ class Migration(migrations.Migration):
                     "fact",
                     models.ForeignKey(
                         null=True, on_delete=django.db.models.deletion.CASCADE, to="knowledge.fact"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Embedding",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=32)),
+                ("model", models.BigIntegerField()),
+                ("subject", models.BigIntegerField()),
+                ("vector", models.BinaryField()),
+                (
+                    "space",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="accounts.space",
+                    ),
+                ),
+                (
+                    "fact",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, to="knowledge.fact"
                     ),
                 ),
             ],
@@ -181,6 +211,34 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
+                        to="knowledge.fact",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="FormerDependency",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "answer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="knowledge.fact",
+                    ),
+                ),
+                (
+                    "input",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
                         to="knowledge.fact",
                     ),
                 ),
@@ -286,6 +344,36 @@ class Migration(migrations.Migration):
                         null=True,
                         on_delete=django.db.models.deletion.RESTRICT,
                         to="knowledge.operation",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Posting",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "space_id",
+                        "term",
+                        "subject",
+                        "fact_id",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("term", models.TextField()),
+                ("subject", models.TextField()),
+                ("fact_id", models.BigIntegerField()),
+                (
+                    "space",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="accounts.space",
                     ),
                 ),
             ],
@@ -651,13 +739,19 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="fact",
             index=models.Index(
-                condition=models.Q(("pinned", True)), fields=["space", "id"], name="pins"
+                condition=models.Q(("pinned", True)), fields=["space", "subject", "id"], name="pins"
             ),
         ),
         migrations.AddIndex(
             model_name="fact",
             index=models.Index(
                 condition=models.Q(("flaps", True)), fields=["space", "id"], name="flapping"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="fact",
+            index=models.Index(
+                condition=models.Q(("embedded", False)), fields=["id"], name="to_embed"
             ),
         ),
         migrations.AddIndex(
@@ -689,6 +783,10 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["space", "subject", "id"], name="events_by_subject"),
         ),
         migrations.AddIndex(
+            model_name="embedding",
+            index=models.Index(fields=["space", "model", "id"], name="embeddings_in_order"),
+        ),
+        migrations.AddIndex(
             model_name="dependency",
             index=models.Index(fields=["input", "answer"], name="dependents"),
         ),
@@ -705,6 +803,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 fields=("fact", "derivation"), name="one_row_a_derivation"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="formerdependency",
+            constraint=models.UniqueConstraint(fields=("input", "answer"), name="one_former_edge"),
         ),
         migrations.AddConstraint(
             model_name="kindoverride",

@@ -2,9 +2,10 @@
 
 from knowledge.models.decisions import Operation, Proposal, Receipt, Snooze
 from knowledge.models.events import Event, Turn
-from knowledge.models.facts import Dependency, Fact, Unsettled
+from knowledge.models.facts import Dependency, Fact, FormerDependency, Unsettled
 from knowledge.models.log import Answer, Checkpoint, Observation, Version
 from knowledge.models.policy import Checker, KindOverride, Source
+from knowledge.models.search import Embedding, Posting
 from knowledge.models.upkeep import Mark, Recheck, Use
 
 __all__ = [
@@ -12,12 +13,15 @@ __all__ = [
     "Checker",
     "Checkpoint",
     "Dependency",
+    "Embedding",
     "Event",
     "Fact",
+    "FormerDependency",
     "KindOverride",
     "Mark",
     "Observation",
     "Operation",
+    "Posting",
     "Proposal",
     "Receipt",
     "Recheck",

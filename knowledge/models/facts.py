@@ -36,6 +36,7 @@ class Fact(models.Model):
     is_answer = models.BooleanField()
     weighed = models.BooleanField()
     flaps = models.BooleanField()
+    embedded = models.BooleanField()
 
     observation_count = models.BigIntegerField()
     recorded_at = models.BigIntegerField()
@@ -48,7 +49,7 @@ class Fact(models.Model):
     check_args = models.TextField()
     held = models.TextField()
     value = models.TextField()
-    words = models.TextField()
+    words = models.TextField()  # Its terms in the index, each between spaces.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["locator"], name="one_fact_an_address")]
@@ -59,8 +60,9 @@ class Fact(models.Model):
             models.Index(fields=["space", "kind", "id"], name="facts_by_kind"),
             models.Index(fields=["space", "stale_at"], name="facts_by_deadline"),
             models.Index(fields=["space", "id"], condition=Q(is_answer=True), name="answers"),
-            models.Index(fields=["space", "id"], condition=Q(pinned=True), name="pins"),
+            models.Index(fields=["space", "subject", "id"], condition=Q(pinned=True), name="pins"),
             models.Index(fields=["space", "id"], condition=Q(flaps=True), name="flapping"),
+            models.Index(fields=["id"], condition=Q(embedded=False), name="to_embed"),
             models.Index(
                 fields=["check_at"], condition=Q(check_at__isnull=False), name="facts_due"
             ),
@@ -80,6 +82,16 @@ class Dependency(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["answer", "input"], name="one_edge_a_pair")]
         indexes = [models.Index(fields=["input", "answer"], name="dependents")]
+
+
+class FormerDependency(models.Model):
+    """An answer once rested on this input. It is kept to find who was told what."""
+
+    answer = models.ForeignKey(Fact, models.CASCADE, related_name="+")
+    input = models.ForeignKey(Fact, models.CASCADE, related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["input", "answer"], name="one_former_edge")]
 
 
 class Unsettled(models.Model):

@@ -20,6 +20,7 @@ from knowledge.reads.items import proposals_for
 from knowledge.reads.listing import Paging, facts_of, with_verdict
 from knowledge.reads.lookup import address_of, examine
 from knowledge.reads.relations import dependents
+from knowledge.reads.told import who_was_told
 from knowledge.requests import Place
 from knowledge.rules.reading import Judge, Reading
 from knowledge.rules.times import DAY, format_instant
@@ -28,6 +29,7 @@ from knowledge.store.rows import Row
 
 EVENTS_A_PAGE = 12
 SHOWN = 6
+VALUES_TRACED, ANSWERS_TRACED = 3, 300
 
 _JUMPS = {"A week ago": -7 * DAY, "Yesterday": -DAY, "Tomorrow": DAY, "In a week": 7 * DAY}
 
@@ -80,6 +82,15 @@ def fact_page(request: HttpRequest, actor: Actor) -> HttpResponse:
         chart=life_chart(life.life(reading, judge.kinds[reading.node.kind]), reading),
         versions=life.versions(reading, SHOWN),
         readers=life.readers(fact_id, SHOWN),
+        told=[
+            each
+            for each in who_was_told(
+                actor, judge, reading, VALUES_TRACED, only_wrong=True, answers=ANSWERS_TRACED
+            )
+            if each.told
+        ]
+        if at is None
+        else [],
         history=history(actor, judge, reading, parse(Paging, paging)),
         dependents=dependents(actor, fact_id, None, Paging(limit=SHOWN)),
         would_fall=above.filter(with_verdict("in", now)).count(),

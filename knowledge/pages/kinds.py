@@ -16,12 +16,12 @@ from knowledge.models import Source
 from knowledge.pages.shell import dialog, done, filled_in, in_space, page
 from knowledge.reads.listing import facts_of
 from knowledge.requests import KindSettings
+from knowledge.rules.packing import DEFAULT_RELIABILITY
 from knowledge.rules.values import Value
 from knowledge.services import policy
 from knowledge.store.catalog import current_catalog
 from knowledge.store.rows import to_json
 
-DEFAULT_RELIABILITY = 0.7
 SOURCES_SHOWN = 200
 
 

@@ -10,6 +10,7 @@ from knowledge.pages import (
     kinds,
     overview,
     pins,
+    prompt,
     review,
     signing_in,
 )
@@ -27,6 +28,7 @@ _in_a_space = [
     path("pins/", pins.pins_page, name="pins"),
     path("pins/new/", pins.add, name="new_pin"),
     path("pins/end/", pins.end, name="end_pin"),
+    path("prompt/", prompt.prompt_page, name="prompt"),
     path("audit/", audit.audit_page, name="audit"),
     path("settings/kinds/", kinds.kinds_page, name="kinds"),
     path("settings/kind/", kinds.edit_kind, name="kind"),

@@ -44,7 +44,7 @@ def history(actor: Actor, judge: Judge[Row], reading: Reading, paging: Paging) -
         observed_at=last.observed_at, sequence__gte=last.sequence
     )
     held = earlier.values_list("digest", flat=True).first()
-    digests = _not_withheld(actor, judge, reading, {each.digest for each in page})
+    digests = not_withheld(actor, judge, reading, {each.digest for each in page})
     values = log.values({(fact_id, digest) for digest in digests})
 
     events = []
@@ -58,7 +58,7 @@ def history(actor: Actor, judge: Judge[Row], reading: Reading, paging: Paging) -
     return History(events[::-1], f"{last.observed_at}.{last.sequence}" if more else None)
 
 
-def _not_withheld(actor: Actor, judge: Judge[Row], reading: Reading, digests: set[str]) -> set[str]:
+def not_withheld(actor: Actor, judge: Judge[Row], reading: Reading, digests: set[str]) -> set[str]:
     """Under a strict kind an earlier value counts as expired, even if today's is fresh."""
     # An answer's earlier value may have rested on any fact, whatever it rests on today.
     kinds = judge.kinds.values() if reading.held.inputs else [judge.kinds[reading.node.kind]]

@@ -1,10 +1,13 @@
 """Lists. Stored moments choose the candidates, and every row returned is judged afresh."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Left
+from django.db.models.lookups import In
 from pydantic import Field
 
 from knowledge import clock
@@ -17,11 +20,13 @@ from knowledge.rules.addresses import SHARED
 from knowledge.rules.ageing import State, Verdict
 from knowledge.rules.reading import Judge, Reading
 from knowledge.rules.times import ALWAYS
-from knowledge.rules.words import address_words, search_terms
+from knowledge.rules.words import address_terms, query_terms
+from knowledge.search.by_words import having_every_word
+from knowledge.search.ranking import Ranking, is_forgotten
+from knowledge.search.reach import Reach
 from knowledge.store.catalog import current_catalog
 from knowledge.store.rows import Row
 
-MAX_TERMS = 32
 MAX_PAGE_SIZE = 100_000
 
 T = TypeVar("T")
@@ -58,6 +63,8 @@ class Filters(Paging):
     all_subjects: bool = False
     """Every subject's facts. Needs the admin scope."""
     entity: Part | None = None
+    within: Part | None = None
+    """This entity, and those that go on from it with a slash: `a` has `a/b`, but not `ab`."""
     kind: Name | None = None
     state: State | None = None
     verdict: Verdict | None = None
@@ -66,7 +73,7 @@ class Filters(Paging):
     to_recompute: bool = False
     """Only answers with an input that has changed, and no checker to recompute them."""
     q: Note | None = None
-    """Words that must each start a word of the entity, key or value."""
+    """Words or a plain question. Facts with any of its words are found, the best first."""
 
 
 class Page(NamedTuple):
@@ -111,16 +118,20 @@ def visible_subjects(actor: Actor, subject: str | None, all_subjects: bool) -> l
 
 
 def list_facts(actor: Actor, filters: Filters, *more: Q, newest_first: bool = False) -> Page:
+    if filters.q and filters.q.strip():
+        return _search(actor, filters, more)
     return page_of(_matches(actor, filters, more, newest_first), filters.limit)
 
 
-def page_of(readings: Iterable[tuple[Judge[Row], Reading]], limit: int) -> Page:
-    """Very large answers end a page early."""
+def page_of(
+    readings: Iterable[tuple[Judge[Row], Reading]], limit: int, cursor: Callable[[int], str] = str
+) -> Page:
+    """Very large answers end a page early. `cursor` is given the id of its last fact."""
     found: list[tuple[Judge[Row], Reading]] = []
     size = 0
     for judge, reading in readings:
         if len(found) == limit or size > MAX_PAGE_SIZE:
-            return Page(found, str(found[-1][1].node.id))
+            return Page(found, cursor(found[-1][1].node.id))
         found.append((judge, reading))
         size += reading.size
     return Page(found, None)
@@ -146,27 +157,46 @@ def _matches(
         chunks = [each.filter(onwards).values_list("id", flat=True)[:size] for each in ranges]
         ids = list(heapq.merge(*chunks, reverse=newest_first))[:size]
         for judge, reading in read_all(actor.space_id, ids):
-            if _holds(actor, filters, reading):
+            if _holds(filters, reading):
                 yield judge, reading
         if len(ids) < size:
             return
         position = ids[-1:]
 
 
-def _terms(query: str) -> list[str]:
-    terms = search_terms(query)
-    if query.strip() and not terms:
-        raise InvalidError("There is no word to search for in this.", "q")
-    if len(terms) > MAX_TERMS:
-        raise InvalidError(f"Search for at most {MAX_TERMS} words.", "q")
-    return terms
+def _search(actor: Actor, filters: Filters, more: Iterable[Q]) -> Page:
+    """Its cursor counts places in the ranking."""
+    tests = [*_tests(actor, filters), *more]
+    subjects = visible_subjects(actor, filters.subject, filters.all_subjects)
+    reach = Reach(actor, subjects, Fact.objects.filter(*tests) if tests else None)
+    ranked = islice(enumerate(Ranking(reach, filters.q or ""), 1), filters.offset(), None)
+    wants_forgotten = actor.role == "operator" or filters.verdict == "out"
+    places: dict[int, int] = {}
+
+    def readings() -> Iterator[tuple[Judge[Row], Reading]]:
+        while chunk := {fact_id: place for place, fact_id in islice(ranked, filters.limit + 1)}:
+            places.update(chunk)
+            for judge, reading in read_all(actor.space_id, list(chunk)):
+                if _holds(filters, reading) and (wants_forgotten or not is_forgotten(reading)):
+                    yield judge, reading
+
+    return page_of(readings(), filters.limit, lambda last: str(places[last]))
 
 
 def candidates_for(actor: Actor, filters: Filters) -> QuerySet[Fact]:
-    now = clock.now()
-    tests = [Q(words__contains=term) for term in _terms(filters.q or "")]
+    """Here `q` narrows a list, so a fact needs all its words."""
+    worded = having_every_word(actor.space_id, filters.q or "")
+    return facts_of(actor.space_id).filter(*worded, *_tests(actor, filters))
+
+
+def _tests(actor: Actor, filters: Filters) -> list[Q]:
+    now, tests = clock.now(), []
     if filters.entity is not None:
         tests.append(Q(entity=filters.entity))
+    if filters.within is not None:
+        # Not LIKE, which ignores case on SQLite.
+        start = Left("entity", len(filters.within) + 1)
+        tests.append(Q(In(start, [filters.within, filters.within + "/"])))
     if filters.kind:
         current_catalog(actor.space_id).require_kind(filters.kind)
         tests.append(Q(kind=filters.kind))
@@ -183,17 +213,15 @@ def candidates_for(actor: Actor, filters: Filters) -> QuerySet[Fact]:
         unchecked = Q(checker="", kind__in=[name for name in kinds if not kinds[name].checker])
         edges = Dependency.objects.filter(answer=OuterRef("pk")).exclude(digest=F("input__digest"))
         tests.append(Q(Exists(edges), unchecked, is_answer=True, in_until=ALWAYS, dismissed=False))
-    return facts_of(actor.space_id).filter(*tests)
+    return tests
 
 
-def _holds(actor: Actor, filters: Filters, reading: Reading) -> bool:
-    if filters.state not in (None, reading.state) or filters.verdict not in (None, reading.verdict):
-        return False
-    return may_find(actor, filters.q, reading)
+def _holds(filters: Filters, reading: Reading) -> bool:
+    return filters.state in (None, reading.state) and filters.verdict in (None, reading.verdict)
 
 
-def may_find(actor: Actor, query: str | None, reading: Reading) -> bool:
-    """An agent mustn't find out a hidden value by searching for guesses."""
-    if not (query and reading.hidden and actor.role != "operator"):
+def may_find(actor: Actor, query: str, reading: Reading) -> bool:
+    """An agent mustn't find out a hidden value by narrowing a list with guesses."""
+    if actor.role == "operator" or not reading.hidden:
         return True
-    return all(term in address_words(reading.node.address) for term in _terms(query))
+    return address_terms(reading.node.address).issuperset(query_terms(query))

@@ -5,12 +5,16 @@ from typing import Any
 from msgspec import Raw
 
 from knowledge.reads.history import Event
+from knowledge.reads.prompt import Prompt
+from knowledge.reads.told import ToldValue
 from knowledge.rules.reading import Judge, Node, Reading
 from knowledge.rules.sentences import evidence_in_words, sentence
 from knowledge.rules.times import NEVER, SECOND, format_duration, format_instant
 from knowledge.store.rows import Row
 
 Json = dict[str, Any]
+
+_OVER_BUDGET = "The pins and the current time alone exceed the budget. All of them are included."
 
 
 def view(reading: Reading, *, last_known: bool = False) -> Json:
@@ -58,6 +62,17 @@ def view(reading: Reading, *, last_known: bool = False) -> Json:
     }
 
 
+def prompt_view(prompt: Prompt) -> Json:
+    return {
+        "text": prompt.text,
+        "items": [view(each.reading) | {"score": round(each.score, 4)} for each in prompt.items],
+        "refetch": [view(each.reading) for each in prompt.with_fate("refetch")],
+        "tokens": prompt.tokens,
+        "over_budget": prompt.over_budget,
+        "notices": [_OVER_BUDGET] if prompt.over_budget else [],
+    }
+
+
 def tree_node(judge: Judge[Row], reading: Reading, *, last_known: bool) -> Json:
     changed = set(judge.changed_inputs(reading.node.id))
     inputs = [
@@ -87,6 +102,18 @@ def event_view(event: Event) -> Json:
         if seen.type == "value" or event.changed:
             shown["value"] = Raw(event.value)
     return shown
+
+
+def told_view(found: ToldValue) -> Json:
+    spell = found.spell
+    known = {} if found.value is None else {"value": Raw(found.value), "digest": spell.digest}
+    told = [
+        each._asdict()
+        | {"hour": format_instant(each.hour), "through": each.through and each.through._asdict()}
+        for each in found.told
+    ]
+    span = {"since": format_instant(spell.since), "until": deadline(spell.until)}
+    return known | {"fate": spell.fate, **span, "told": told, "complete": found.complete}
 
 
 def _address(node: Node) -> Json:

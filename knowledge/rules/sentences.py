@@ -12,14 +12,14 @@ _CULPRITS_NAMED = 3
 
 def label(address: Address) -> str:
     if address.is_note:
-        return "note" if address.entity == NOTES else f"{_one_line(address.entity)} note"
-    return _one_line(f"{address.entity} {address.key.replace('_', ' ')}")
+        return "note" if address.entity == NOTES else f"{one_line(address.entity)} note"
+    return one_line(f"{address.entity} {address.key.replace('_', ' ')}")
 
 
 def sentence(reading: Reading) -> str:
     name, because = label(reading.node.address), reading.because
     if not because:
-        return f"{name}: {_value_in_words(reading.node.value)} ({_condition(reading)})"
+        return f"{name}: {value_in_words(reading.node.value)} ({_condition(reading)})"
     if because == [Culprit("expired", [reading.node])] and not reading.hidden:
         when = _when_checked(reading.held, reading.at)
         return f"{name}: no current value: it expired, and was {reading.node.value} {when}"
@@ -53,7 +53,7 @@ def what_happened(culprit: Culprit, at: int) -> str:
         case "expired" if held.valid_until <= at:
             return f"expired {ago(at - held.valid_until)}, at its stated end"
         case "expired":
-            return f"expired ({_age_in_words(held, at)})"
+            return f"expired ({age_in_words(held, at)})"
 
 
 def evidence_in_words(held: Held) -> str:
@@ -70,15 +70,15 @@ def _condition(reading: Reading) -> str:
         ends = held.valid_until < NEVER
         return f"pinned until {format_instant(held.valid_until)}" if ends else "pinned"
     if reading.state == "fresh":
-        return f"fresh, {_age_in_words(held, reading.at)}"
+        return f"fresh, {age_in_words(held, reading.at)}"
     if weakest and weakest.held and weakest is not reading.node:
-        age = f"it rests on {label(weakest.address)}, {_age_in_words(weakest.held, reading.at)}"
+        age = f"it rests on {label(weakest.address)}, {age_in_words(weakest.held, reading.at)}"
     else:
-        age = _age_in_words(held, reading.at)
+        age = age_in_words(held, reading.at)
     return f"STALE, {age}; verify it first"
 
 
-def _age_in_words(held: Held, at: int) -> str:
+def age_in_words(held: Held, at: int) -> str:
     age = at - held.checked_at
     if held.basis == "source":
         return f"last checked {ago(age)}"
@@ -92,13 +92,13 @@ def _when_checked(held: Held, at: int) -> str:
     return f"{bound}{span_in_words(at - held.checked_at)} ago"
 
 
-def _value_in_words(value: str) -> str:
+def value_in_words(value: str) -> str:
     if value == "null":
         return "none found"
-    return _one_line(json.loads(value)) if value.startswith('"') and value != '""' else value
+    return one_line(json.loads(value)) if value.startswith('"') and value != '""' else value
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     """Quoted if it spans lines, so that it can't pose as a second sentence in a prompt."""
     lines = text.splitlines()
     return text if lines == [text] else json.dumps("\n".join(lines), ensure_ascii=False)

@@ -32,7 +32,7 @@ class Role(Strict):
 
 def tokens_of(actor: Actor, subject: str | None) -> QuerySet[Token]:
     actor.require_whole_space()
-    found = Token.objects.filter(space_id=actor.space_id).order_by("-id")
+    found = Token.objects.filter(space_id=actor.space_id).exclude(digest="").order_by("-id")
     return found if subject is None else found.filter(subject=subject)
 
 

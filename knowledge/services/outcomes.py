@@ -9,7 +9,10 @@ from msgspec import Struct
 from knowledge.accounts.actors import Actor
 from knowledge.errors import InvalidError
 from knowledge.models import Receipt
-from knowledge.rules.guards import Guard
+from knowledge.reads.lookup import address_of, examine
+from knowledge.reads.views import Json, view
+from knowledge.requests import FactWrite, Place
+from knowledge.rules.guards import EXPLANATIONS, Guard
 from knowledge.rules.times import DAY
 from knowledge.store.ledger import Ledger, open_ledger
 from knowledge.store.rows import to_json
@@ -53,6 +56,20 @@ def commit(
                 at=ledger.now,
             )
         return outcome
+
+
+def saved_view(actor: Actor, place: Place | FactWrite, outcome: Outcome) -> Json:
+    """How the address stands after a change, and what its writer should know."""
+    _, reading = examine(actor, address_of(actor, place))
+    shown = view(reading) | {"notices": outcome.notices}
+    if proposal := outcome.proposal:
+        shown["proposal"] = {
+            "id": proposal.id,
+            "reason": proposal.guard,
+            "status": proposal.status,
+            "detail": EXPLANATIONS[proposal.guard],
+        }
+    return shown
 
 
 def forget_old_receipts(now: int) -> None:

@@ -4,10 +4,11 @@ from knowledge.accounts.actors import Actor
 from knowledge.fields import Instant
 from knowledge.reads.listing import Filters, Page, list_facts
 from knowledge.reads.lookup import address_of, examine
+from knowledge.reads.prompt import Prompt, PromptQuery, pack
 from knowledge.requests import Place
 from knowledge.rules.reading import Reading
 from knowledge.services import uses
-from knowledge.services.waiting import WaitSeconds, after_rechecks
+from knowledge.services.waiting import Found, WaitSeconds, after_rechecks
 
 
 class AsOf(Place):
@@ -24,6 +25,11 @@ class Lookup(AsOf):
     """If this read asks for a recheck, wait up to so many seconds for its result."""
 
 
+class ContextQuery(PromptQuery):
+    wait: WaitSeconds = 0
+    """If this asks for rechecks, wait up to so many seconds for them, and pack again."""
+
+
 def recall(actor: Actor, lookup: Lookup) -> Reading:
     address = address_of(actor, lookup)
     if lookup.at is not None or lookup.known_at is not None:
@@ -38,3 +44,15 @@ def browse(actor: Actor, filters: Filters) -> Page:
     for judge, reading in page.found:
         uses.note_use(actor, judge, reading)
     return page
+
+
+def context(actor: Actor, query: ContextQuery) -> Prompt:
+    packed: list[Prompt] = []
+
+    def read() -> Found:
+        packed[:] = [pack(actor, query)]
+        return packed[0].given
+
+    for judge, reading in after_rechecks(actor, read, query.wait):
+        uses.note_use(actor, judge, reading)
+    return packed[0]

@@ -13,13 +13,16 @@ from django.db import close_old_connections
 
 from knowledge import clock, sql
 from knowledge.accounts.actors import Actor
+from knowledge.accounts.models import Space
+from knowledge.models import Use
 from knowledge.rules.reading import Judge, Reading
-from knowledge.rules.times import HOUR
+from knowledge.rules.times import DAY, HOUR
 from knowledge.services.rechecks import queue_for_readers, worth_rechecking
 from knowledge.store.locking import writing
 from knowledge.store.rows import Row
 
 FLUSH_SECONDS = 3
+USES_KEPT = 90 * DAY
 _SHORTEST_GAP_SECONDS = 0.1
 
 # A fact or a token may have been deleted since the read.
@@ -93,6 +96,11 @@ def flush() -> None:
         sql.execute_many(_ADD, added)
         marked = [(clock.now(), token_id) for token_id in sorted(used)]
         sql.execute_many("UPDATE accounts_token SET last_used_at = %s WHERE id = %s", marked)
+
+
+def forget_old_uses(now: int) -> None:
+    spaces = Space.objects.values("id")
+    Use.objects.filter(space__in=spaces, hour__lt=now - USES_KEPT).delete()
 
 
 def keep_flushing() -> None:

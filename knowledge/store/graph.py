@@ -37,12 +37,13 @@ def inputs_first(found: Mapping[int, Row]) -> list[Row]:
 
 def rewire(changes: Iterable[tuple[Row, Row]]) -> None:
     """Store the edges of each (before, after), and refuse any cycle that they close."""
-    added, removed, suspects = [], [], []
+    added, removed, left, suspects = [], [], [], []
     for before, after in changes:
         if before.inputs != after.inputs:
             old, new = set(before.inputs), set(after.inputs)
             added += [(after.id, *binding) for binding in new - old]
             removed += [(after.id, input_id) for input_id, _ in old - new]
+            left += [(after.id, input_id) for input_id in dict(old).keys() - dict(new).keys()]
             # A cycle through new answers alone has been found by `inputs_first`.
             if before.observation_count and dict(new).keys() - dict(old).keys():
                 suspects.append(after.id)
@@ -50,6 +51,7 @@ def rewire(changes: Iterable[tuple[Row, Row]]) -> None:
         "DELETE FROM knowledge_dependency WHERE answer_id = %s AND input_id = %s", removed
     )
     sql.insert("knowledge_dependency", "answer_id, input_id, digest", added)
+    sql.insert("knowledge_formerdependency", "answer_id, input_id", left, "ON CONFLICT DO NOTHING")
     inputs_first(rows.with_support(suspects))
 
 

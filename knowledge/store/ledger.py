@@ -137,11 +137,12 @@ class Ledger:
             Recheck.objects.filter(pk__in=redirected).update(
                 failures=0, error="", not_before=self.now
             )
-        rows.update_content(
+        rewritten = [
             each.row
             for each in stored
             if (each.row.digest, each.row.kind) != (each.before.digest, each.before.kind)
-        )
+        ]
+        rows.update_content(self.actor.space_id, rewritten)
 
     def _save_log(self, touched: list[Timeline]) -> None:
         log.append(

@@ -13,7 +13,8 @@ from knowledge.rules.log import Held
 from knowledge.rules.reading import Node
 from knowledge.rules.times import ALWAYS, NEVER
 from knowledge.rules.values import fingerprint
-from knowledge.rules.words import fact_words
+from knowledge.rules.words import fact_terms
+from knowledge.store import postings
 
 decode_held = msgspec.json.Decoder(Held | None).decode
 
@@ -75,7 +76,7 @@ _STATE = [
     *["rest_until", "held", "digest", "checked_at", "source", "pinned", "dismissed"],
     *["is_answer", "weighed", "flaps", "tried_inputs"],
 ]
-_CONTENT = ["kind", "value", "words"]
+_CONTENT = ["kind", "value", "words", "embedded"]
 _IDENTITY = ["id", "space_id", "locator", "subject", "entity", "key", "told_out_by"]
 
 
@@ -108,7 +109,8 @@ def with_support(ids: Collection[int]) -> dict[int, Row]:
     return {row.id: row for row in _load(query, param)}
 
 
-def insert(space_id: int, rows: Iterable[Row], kinds: Mapping[str, Kind]) -> None:
+def insert(space_id: int, rows: Collection[Row], kinds: Mapping[str, Kind]) -> None:
+    content = _index(space_id, rows, {})
     sql.insert(
         "knowledge_fact",
         ", ".join(_IDENTITY + _CONTENT + _STATE),
@@ -119,7 +121,7 @@ def insert(space_id: int, rows: Iterable[Row], kinds: Mapping[str, Kind]) -> Non
                 r.address.locator(space_id),
                 *r.address,
                 r.told_out_by,
-                *_content(r),
+                *content[r.id],
                 *_state(r, kinds),
             )
             for r in rows
@@ -127,8 +129,9 @@ def insert(space_id: int, rows: Iterable[Row], kinds: Mapping[str, Kind]) -> Non
     )
 
 
-def update_content(rows: Iterable[Row]) -> None:
-    _update(_CONTENT, [(*_content(row), row.id) for row in rows])
+def update_content(space_id: int, rows: Collection[Row]) -> None:
+    content = _index(space_id, rows, postings.stored_terms([row.id for row in rows]))
+    _update(_CONTENT, [(*content[row.id], row.id) for row in rows])
 
 
 def update_state(rows: Iterable[Row], kinds: Mapping[str, Kind]) -> None:
@@ -173,8 +176,14 @@ def _moments(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:
     return *row.moments, doubt, row.check_at(kinds), row.turns_at(clock.now())
 
 
-def _content(row: Row) -> sql.Row:
-    return row.kind, row.value, fact_words(row.address, msgspec.json.decode(row.value))
+def _index(space_id: int, rows: Collection[Row], before: dict[int, set[str]]) -> dict[int, sql.Row]:
+    """Index their words, and return each one's `_CONTENT`."""
+    terms = {
+        row.id: fact_terms(row.address, msgspec.json.decode(row.value)) if row.held else set()
+        for row in rows
+    }
+    postings.update(space_id, [(r.id, r.address.subject, terms[r.id]) for r in rows], before)
+    return {r.id: (r.kind, r.value, postings.as_words(terms[r.id]), False) for r in rows}
 
 
 def _state(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:

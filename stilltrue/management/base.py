@@ -3,13 +3,15 @@
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from knowledge.accounts.actors import Scope
 from knowledge.accounts.spaces import DEFAULT_SPACE
-from knowledge.errors import RefusedError
+from knowledge.errors import InvalidError, RefusedError, unknown
 
 COMMAND_LINE = "command line"
 
@@ -27,7 +29,7 @@ class StoreCommand(BaseCommand):
         try:
             migrate()
             self.run(**options)
-        except RefusedError as error:
+        except (RefusedError, ImproperlyConfigured) as error:
             raise CommandError(str(error)) from None
         except OperationalError as error:
             raise CommandError(
@@ -40,6 +42,29 @@ class StoreCommand(BaseCommand):
 
 def add_space_option(parser: CommandParser) -> None:
     parser.add_argument("--space", default=DEFAULT_SPACE, help="created if it is missing")
+
+
+def add_agent_options(parser: CommandParser) -> None:
+    add_space_option(parser)
+    parser.add_argument("--subject", default="", help="bind it to one end user or project")
+    parser.add_argument("--scopes", default="read,write", help="of read, write, pin, admin")
+
+
+def highest_scope(listed: str) -> Scope:
+    scopes = {scope.name.lower(): scope for scope in Scope}
+    names = [name.strip().lower() for name in listed.split(",")]
+    for name in names:
+        if name not in scopes:
+            raise InvalidError(unknown("scope", name, scopes))
+    return max(scopes[name] for name in names)
+
+
+def load_meaning() -> None:
+    """Now, so that a missing model stops start-up and not someone's search."""
+    if settings.MEANING_MODEL:
+        from knowledge.search.encoder import encoder
+
+        encoder()
 
 
 def migrate() -> None:

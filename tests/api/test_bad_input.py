@@ -86,7 +86,6 @@ def test_too_much_is_refused_with_the_limit(agent):
         {"limit": 501},
         {"cursor": "x"},
         {"cursor": "9" * 30},
-        {"q": "?!"},
         {"q": "\0"},
     ],
     ids=str,

@@ -127,7 +127,7 @@ def test_a_list_pages_through_everything_once(agent):
         ("munster", ["pallet_rate"]),
         ("rate", ["pallet_rate"]),
         ("rate eur?", ["pallet_rate"]),
-        ("rate peanuts", []),
+        ("rate peanuts", ["allergy", "pallet_rate"]),
         ("nuts", []),
         ("花生", ["食物"]),
         ("生花", []),

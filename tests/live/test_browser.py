@@ -92,8 +92,8 @@ def test_a_repeated_press_never_lands_on_another_decision(installation, page, ag
 def test_trouble_is_said_on_the_page(installation, page, agent):
     agent.write("k", 1)
     visit(page, installation, "facts/")
-    page.get_by_label("Search").fill("?!")
-    expect(page.locator(".toast")).to_contain_text("no word")
+    page.get_by_label("Search").fill("x" * 2001)
+    expect(page.locator(".toast")).to_contain_text("at most 2,000")
     page.context.clear_cookies()
     expect(page.get_by_text("Your sign-in has ended")).to_be_visible()
     installation.kill(installation.processes[0])
@@ -119,7 +119,16 @@ def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(installa
 
     facts = ["city+guide&key=where_to_park", f"e&key={'x' * 200}", "software:django&key=5.2"]
     in_demo = [
-        *["", "facts/", "review/", "pins/", "audit/", "checkers/", "checkers/recording/"],
+        *[
+            "",
+            "facts/",
+            "review/",
+            "pins/",
+            "audit/",
+            "checkers/",
+            "checkers/recording/",
+            "prompt/?query=theater+parking",
+        ],
         "settings/webhooks/",
         *[f"settings/{name}/" for name in ("kinds", "sources", "tokens", "members", "spaces")],
         *[f"fact/?entity={address}" for address in facts],

@@ -17,7 +17,7 @@ from checkers.demo.space import load_on_first_start
 from knowledge.accounts import people
 from knowledge.accounts.spaces import DEFAULT_SPACE, ensure_space
 from stilltrue.celery import EmbeddedWorker
-from stilltrue.management.base import StoreCommand
+from stilltrue.management.base import StoreCommand, load_meaning
 
 GRACE_SECONDS = 3
 
@@ -25,7 +25,7 @@ _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class Command(StoreCommand):
-    help = "Run the dashboard, the API and, unless REDIS_URL is set, the rechecks."
+    help = "Run the dashboard, the API, MCP and, unless REDIS_URL is set, the rechecks."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")
@@ -43,6 +43,7 @@ class Command(StoreCommand):
             "*" if address in _EVERYWHERE else _in_url(options["host"])
         )
         ensure_space(DEFAULT_SPACE)
+        load_meaning()
         if not options["no_demo"]:
             load_on_first_start()
         local = _EVERYWHERE.get(address, address)

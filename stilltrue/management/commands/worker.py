@@ -5,7 +5,7 @@ from django.core.management import CommandError
 from django.db import connections
 
 from stilltrue.celery import app
-from stilltrue.management.base import StoreCommand
+from stilltrue.management.base import StoreCommand, load_meaning
 
 
 class Command(StoreCommand):
@@ -14,6 +14,7 @@ class Command(StoreCommand):
     def run(self, **options: Any) -> None:
         if not settings.REDIS_URL:
             raise CommandError("Set REDIS_URL. Without it, `serve` runs the rechecks itself.")
+        load_meaning()
         connections.close_all()
         self.stdout.write("Stilltrue's worker is starting.")
         quietly = ["--without-gossip", "--without-heartbeat", "--without-mingle"]

@@ -1,0 +1,1 @@
+"""Finding facts by their words and by their meaning, and ranking them."""

@@ -1,0 +1,64 @@
+"""The facts that one search may find."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
+
+from knowledge import clock, sql
+from knowledge.accounts.actors import Actor
+from knowledge.models import Fact
+from knowledge.rules.addresses import Address
+from knowledge.rules.kinds import Kind
+from knowledge.rules.reading import Judge
+from knowledge.store import rows
+from knowledge.store.catalog import current_catalog
+
+
+class Reach:
+    def __init__(
+        self, actor: Actor, subjects: list[str] | None, among: QuerySet[Fact] | None = None
+    ) -> None:
+        """None stands for every subject, and for no further filter."""
+        self.actor, self.space_id = actor, actor.space_id
+        self.subjects, self.among = subjects, among
+
+    def size(self, most: int) -> int:
+        test, params = self.of_subjects("subject")
+        query = f"SELECT 1 FROM knowledge_fact WHERE space_id = %s {test} LIMIT %s"
+        return int(
+            sql.rows(f"SELECT COUNT(*) FROM ({query}) f", [self.space_id, *params, most])[0][0]
+        )
+
+    def of_subjects(self, column: str) -> tuple[str, list[Any]]:
+        if self.subjects is None:
+            return "", []
+        return f"AND {column} IN ({', '.join(['%s'] * len(self.subjects))})", [*self.subjects]
+
+    def filtering(self, id_column: str) -> tuple[str, list[Any]]:
+        if self.among is None:
+            return "", []
+        same = self.among.filter(id=RawSQL(id_column, [])).values("id")
+        query, params = same.query.sql_with_params()
+        return f"AND EXISTS ({query})", [*params]
+
+    def hidden(self, ids: Collection[int]) -> dict[int, Address]:
+        """Those whose values an agent mustn't find out by searching for guesses."""
+        strict = [name for name, kind in self._kinds.items() if kind.strict]
+        if self.actor.role == "operator" or not (strict and ids):
+            return {}
+        # By a wide net, and not by stored moments, which lag while a large change settles.
+        suspects = Fact.objects.filter(Q(kind__in=strict) | Q(is_answer=True), id__in=ids)
+        found = list(suspects.exclude(digest="").values_list("id", flat=True))
+        judge = Judge(rows.with_support(found), self._kinds, clock.now())
+        return {
+            each: judge.nodes[each].address
+            for each in found
+            if each in judge.standings and judge.read(each).hidden
+        }
+
+    @cached_property
+    def _kinds(self) -> dict[str, Kind]:
+        return current_catalog(self.space_id).kinds

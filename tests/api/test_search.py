@@ -1,0 +1,121 @@
+import pytest
+
+from knowledge.models import Posting
+from knowledge.search import by_words
+from tests.support.agent import Agent, ago
+
+
+@pytest.mark.parametrize(
+    ("value", "query"),
+    [
+        ("She runs marathons", "running marathon"),
+        ("Crème brûlée", "CREME brulee"),
+        ("Straße in Łódź", "lodz"),
+        ("Tromsø", "tromso"),
+        ("她对花生过敏", "她对什么过敏?"),
+        ("東京に住んでいます", "東京"),
+        ("猫が好き", "猫"),
+        ("ｺｰﾋｰ", "コーヒー"),
+        ("서울에 살아요", "서울"),
+        ("ana@example.com", "ana@example.com"),
+        ("Uses C++ and node.js", 'node.js "AND" (c++) -* \\ \' % _ NEAR/2 : ^'),
+        ({"deep": [{"port": 5432}]}, "5432"),
+        ("Loves 🍕", "🍕"),
+        ("The Who", "the who"),
+        ("x" * 5000, "x" * 1000),
+        ("Allergic to peanuts", "What is she allergic to?"),
+    ],
+    ids=lambda each: str(each)[:20],
+)
+def test_it_is_found(agent, value, query):
+    agent.write("other", "Nothing to see")
+    agent.write("k", value)
+    assert agent.keys(q=query) == ["k"]
+
+
+@pytest.mark.parametrize("query", ["?!", "%", "the zebra", "cat"])
+def test_it_has_no_bearing(agent, query):
+    agent.write("k", "The category is 100%")
+    assert agent.keys(q=query) == []
+
+
+def test_the_best_match_is_first(agent):
+    agent.write("both", "pallet rate")
+    agent.write("rare", "pallet size")
+    agent.write("long", "pallet " + " ".join(f"w{n}" for n in range(500)))
+    agent.batch([{"key": f"usual{n}", "value": "rate"} for n in range(3)])
+    agent.batch([{"key": f"filler{n}", "value": n} for n in range(20)])
+    assert agent.keys(q="pallet rate")[:2] == ["both", "rare"]
+    assert agent.keys(q="pallet")[-1] == "long"
+
+
+def test_a_very_common_word_selects_none_while_there_is_a_rarer_one(agent):
+    agent.batch([{"key": f"k{n}", "value": f"customer number {n}"} for n in range(20)])
+    agent.write("refund", "customer wants money back")
+    assert agent.keys(q="customer refund") == ["refund"]
+    assert len(agent.keys(q="tell me about a customer")) == 21
+
+
+def test_it_never_crosses_a_space_or_a_subject(agent, admin):
+    for subject in ("", "ana", "ana2", "%"):
+        agent.write(f"of {subject}", "vegan", subject=subject)
+    Agent(space="other").write("foreign", "vegan")
+    assert agent.keys(q="vegan") == ["of "]
+    assert sorted(Agent(subject="ana").keys(q="vegan")) == ["of ", "of ana"]
+    assert len(admin.keys(q="vegan", all_subjects=True)) == 4
+
+
+def test_a_replaced_note_is_not_found(agent):
+    old = agent.post("facts", {"text": "We use npm"})
+    agent.post("facts", {"text": "We use pnpm", "replaces": {"entity": "notes", "key": old["key"]}})
+    assert [each["value"] for each in agent.get("facts", q="what do we use")["items"]] == [
+        "We use pnpm"
+    ]
+    assert agent.keys(q="npm", verdict="out") == [old["key"]]
+
+
+def test_the_index_follows_late_writes_and_undo(agent, operator):
+    agent.write("k", "Dallas")
+    agent.write("k", "Austin", observed_at=ago("1d"))
+    operator.undo(operator.correct("k", "Boston"))
+    assert set(Posting.objects.values_list("term", flat=True)) == {"e", "k", "dalla"}
+
+
+@pytest.fixture
+def few_ranked(monkeypatch):
+    monkeypatch.setattr(by_words, "RANKED_A_TERM", 10)
+
+
+def test_paging_reaches_every_match_once(agent, admin, few_ranked):
+    agent.batch([{"key": str(n), "value": "amber", "subject": "ab"[n % 2]} for n in range(45)])
+    for whose, total in [({"subject": "a"}, 23), ({"all_subjects": True}, 45)]:
+        seen, paging = [], {}
+        while paging is not None:
+            page = admin.get("facts", q="amber", limit=7, **whose, **paging)
+            seen += [each["key"] for each in page["items"]]
+            paging = page["next"] and {"cursor": page["next"]}
+        assert (len(seen), len(set(seen))) == (total, total)
+
+
+def test_an_old_fact_is_found_by_frequent_words_together_or_by_a_filter(agent, few_ranked):
+    agent.write("old", "amber birch", entity="first")
+    agent.batch([{"key": str(n), "value": ("amber", "birch")[n % 2]} for n in range(40)])
+    assert agent.keys(q="amber birch")[0] == "old"
+    assert agent.keys(q="amber", entity="first") == ["old"]
+
+
+def test_a_guess_at_a_hidden_value_changes_no_result(admin, clock):
+    admin.kind("dose", fresh_for="1h", expire_after="1h", strict=True)
+    admin.batch([{"key": f"k{n}", "value": "patient"} for n in range(9)])
+    admin.write("drug", "warfarin", kind="dose", observed_at=ago("2h"))
+    for others in ("patient", "drug", "e"):
+        assert admin.keys(q=f"{others} warfarin") == admin.keys(q=f"{others} heparin") != []
+
+
+def test_an_operator_may_stop_half_way_through_a_word(agent, operator):
+    agent.write("k", "Headquarters in Münster", observed_at=ago("40d"))
+    agent.write("other", "Münster", observed_at=ago("40d"))
+    assert [
+        each.node.address.key for each in operator.open("facts/", q="headq").context["readings"]
+    ] == ["k"]
+    assert operator.queue(q="mun headq") == [("k", "stale")]
