@@ -1,15 +1,16 @@
 """An operator's decisions that bring something of their own: a value, a pin, an end, an undo."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import cast
 
-from django.db.models import Exists, Min, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
-from knowledge.models import Observation, Operation, Proposal
+from knowledge.models import Fact, Observation, Operation, Proposal
 from knowledge.reads.audit import UNDOABLE
+from knowledge.reads.imported import IMPORT
 from knowledge.reads.lookup import examine_by_id
 from knowledge.requests import Action, FactWrite, Input, Pin, Write
 from knowledge.rules.addresses import SHARED, Address
@@ -21,10 +22,11 @@ from knowledge.services.actions import ActionType, aim, apply_action
 from knowledge.services.binding import referred
 from knowledge.services.writes import apply_write
 from knowledge.store.ledger import Ledger, open_ledger
-from knowledge.store.timeline import Timeline
+from knowledge.store.timeline import Timeline, fetch_short_logs
 
 # How far back "undo" reaches when it isn't told what to undo.
 UNDO_REACH = HOUR
+UNDONE_AT_ONCE = 500
 
 
 class MovedError(ConflictError):
@@ -98,20 +100,43 @@ def undo(actor: Actor, operation_id: int | None, reason: str = "") -> Operation:
     with open_ledger(actor) as ledger:
         operation = _to_undo(ledger, operation_id)
         _require_nothing_built_on(operation)
+        if operation.action == IMPORT:
+            _require_nothing_pinned_since(operation)
+            # It made these proposals. One that an agent has since made as well stays.
+            operation.proposal_set.exclude(repeats__gt=1, last_at__gt=operation.at).delete()
         ledger.record("undo", undoes=operation, count=operation.count, reason=reason)
         operation.proposal_set.update(status=Proposal.Status.OPEN, closed_until=0, decision=None)
-        observed = Observation.objects.filter(operation=operation).values_list("fact_id")
-        earliest: dict[int, int] = dict(observed.annotate(Min("observed_at")))
-        for timeline in ledger.by_id(earliest):
-            timeline.refold_from(earliest[timeline.row.id])
-        for timeline in ledger.by_id([int(fact_id) for fact_id in operation.kinds]):
-            was, by_operator, became = operation.kinds[str(timeline.row.id)]
-            if timeline.row.kind == became:
-                timeline.change_kind(was, ledger.catalog.kinds[was])
-                timeline.row.kind_set_by_operator = by_operator
+        observed = Observation.objects.filter(operation=operation)
+        if operation.action == IMPORT:
+            # It may be of any size. `transfer.undoing` sees to the rest, a little at a time.
+            take_back(ledger, operation, observed.order_by("id")[:UNDONE_AT_ONCE])
+        else:
+            take_back(ledger, operation, observed, map(int, operation.kinds))
         if not ledger.touched():
             ledger.mention([fact_id for fact_id, *_ in operation.changes])
         return operation
+
+
+def take_back(
+    ledger: Ledger,
+    undone: Operation,
+    observed: QuerySet[Observation],
+    other_facts: Iterable[int] = (),
+) -> None:
+    """Fold these observations' facts again without them, and give back the kinds that they had."""
+    earliest: dict[int, int] = {}
+    for fact_id, at in observed.values_list("fact_id", "observed_at"):
+        earliest[fact_id] = min(at, earliest.get(fact_id, at))
+    timelines = ledger.by_id(list(dict.fromkeys([*earliest, *other_facts])))
+    fetch_short_logs(timelines)
+    for timeline in timelines:
+        row = timeline.row
+        if row.id in earliest:
+            timeline.refold_from(earliest[row.id])
+        was, by_operator, became = undone.kinds.get(str(row.id), ("", False, None))
+        if row.kind == became:
+            timeline.change_kind(was, ledger.catalog.kinds[was])
+            row.kind_set_by_operator = by_operator
 
 
 def carry_out(ledger: Ledger, proposal: Proposal) -> None:
@@ -158,7 +183,8 @@ def _to_undo(ledger: Ledger, operation_id: int | None) -> Operation:
         own = operations.filter(
             UNDOABLE, actor=ledger.actor.signature, at__gt=ledger.now - UNDO_REACH
         )
-        if latest := own.last():
+        # One key press too many shouldn't take a whole import with it.
+        if latest := own.exclude(action=IMPORT).last():
             return latest
         raise ConflictError(
             "You have decided nothing in the last hour. See the audit log for more."
@@ -187,4 +213,24 @@ def _require_nothing_built_on(operation: Operation) -> None:
         raise ConflictError(
             f"{decided.actor} has since made a decision ({decided.type}) on the corrected value of "
             f"{label(address)}. Undo that first, or correct it again."
+        )
+
+
+def _require_nothing_pinned_since(imported: Operation) -> None:
+    """That pin, too, would pass to whatever else is at the address."""
+    brought = Observation.objects.filter(
+        operation=imported, fact=OuterRef("fact"), digest=OuterRef("digest")
+    )
+    pinned = Fact.objects.filter(space_id=imported.space_id, pinned=True)
+    pins = Observation.objects.filter(
+        Exists(brought.filter(sequence__lt=OuterRef("sequence"))),
+        fact__in=pinned,
+        type="pin",
+        operation__undo=None,
+    )
+    if pin := pins.exclude(operation=imported).select_related("fact").first():
+        address = Address(pin.fact.subject, pin.fact.entity, pin.fact.key)
+        raise ConflictError(
+            f"{pin.actor} has since pinned {label(address)}, which this import brought. "
+            "Unpin it first."
         )

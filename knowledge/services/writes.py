@@ -48,13 +48,16 @@ def write_many(
     return commit(actor, change, attempt)
 
 
-def apply_write(ledger: Ledger, request: FactWrite) -> Outcome:
+def apply_write(ledger: Ledger, request: FactWrite, *, undated: bool = False) -> Outcome:
+    """An undated write is no evidence, and its value is stale until something confirms it."""
     ledger.actor.require(Scope.WRITE)
     address = Address(ledger.actor.writable(request.subject), request.entity, request.key)
     _require_known_names(ledger, request)
     timeline = ledger.find(address) or ledger.create(address, GENERAL)
     rested_on = find_inputs(ledger, address, _inputs(request))
-    entry = _sighting(ledger, timeline, request, rested_on)
+    entry = sighting(ledger, timeline, request, rested_on)
+    if undated:
+        entry.basis = "unknown"
     if request.observed_at is not None and timeline.repeats(entry):
         return _replace(ledger, timeline, request) or Outcome(written=1)
     entry.inputs = bind(_inputs(request), rested_on, entry.observed_at)
@@ -94,7 +97,7 @@ def _require_known_names(ledger: Ledger, request: FactWrite) -> None:
         ledger.catalog.require_checker(request.check.checker, "check.checker")
 
 
-def _sighting(
+def sighting(
     ledger: Ledger, timeline: Timeline, request: FactWrite, rested_on: list[Timeline]
 ) -> Entry:
     assert request.value

@@ -22,6 +22,13 @@ class Stretch(NamedTuple):
     entries: list[Entry]
 
 
+class Restored(Entry, gc=False):
+    """An entry out of an export, which keeps its own writer and time of arrival."""
+
+    actor: str = ""
+    recorded_at: int = 0
+
+
 class Identity(NamedTuple):
     """What makes two dated observations one."""
 
@@ -114,19 +121,16 @@ def append(
             bindings = to_json(entry.inputs)
             derivation = fingerprint(bindings.encode())
             derivations[fact_id, derivation] = bindings
+        arrival = (
+            (entry.actor, entry.recorded_at)
+            if isinstance(entry, Restored)
+            else (actor, recorded_at)
+        )
         observations.append(
             (
                 *(fact_id, entry.type, entry.observed_at, entry.sequence, entry.digest),
                 *(entry.source, entry.role, entry.basis, entry.ttl, entry.valid_until, entry.pins),
-                *(
-                    entry.corrects,
-                    entry.stated_at,
-                    entry.note,
-                    derivation,
-                    actor,
-                    recorded_at,
-                    operation_id,
-                ),
+                *(entry.corrects, entry.stated_at, entry.note, derivation, *arrival, operation_id),
             )
         )
     sql.insert(

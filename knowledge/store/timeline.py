@@ -1,7 +1,7 @@
 """One address's log while a transaction adds to it."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 
 from knowledge.rules.kinds import Kind
@@ -58,14 +58,22 @@ class Timeline:
             self._seen.update(log.clamped_from(self.row.id, identity.at))
         return identity in self._seen
 
-    def append(self, entry: Entry) -> None:
+    def whole_log(self) -> list[Entry]:
+        self._reach(ALWAYS)
+        return self._entries
+
+    def next_sequence(self) -> int:
         self.touched = True
         self.row.observation_count += 1
-        entry.sequence = self.row.observation_count
+        return self.row.observation_count
+
+    def append(self, entry: Entry) -> None:
+        entry.sequence = self.next_sequence()
         self.added.append(entry)
         self._remember(entry)
         at = entry.observed_at
-        if at < self.newest_at:
+        # Where every value was undone, later actions may remain though nothing is held.
+        if at < self.newest_at or self._reach(at) < len(self._entries):
             self.refold_from(at)
         place = self._reach(at)
         self._entries.insert(place, entry)
@@ -93,6 +101,14 @@ class Timeline:
                 if is_added or entry.observed_at >= self.outdated_from:
                     yield entry, held
 
+    def start_from(self, stored: log.Stretch) -> None:
+        in_hand = {each.sequence for each in self._entries[: self._count(self._start_at)]}
+        earlier = [each for each in stored.entries if each.sequence not in in_hand]
+        for each in earlier:
+            self._remember(each)
+        self._start, self._entries, self._folds = stored.start, earlier + self._entries, []
+        self._start_at = stored.start.newest_at if stored.start else ALWAYS
+
     def _fold_up_to(self, count: int) -> Held | None:
         folds = self._folds
         for entry in self._entries[len(folds) : count]:
@@ -103,12 +119,7 @@ class Timeline:
         """Have every entry that is after `at`. Return how many in hand are not."""
         if self._start_at > max(at, ALWAYS):
             stored = log.stretches([self.row.id], start_by=at, until=self._start_at)[self.row.id]
-            in_hand = {each.sequence for each in self._entries[: self._count(self._start_at)]}
-            earlier = [each for each in stored.entries if each.sequence not in in_hand]
-            for each in earlier:
-                self._remember(each)
-            self._start, self._entries, self._folds = stored.start, earlier + self._entries, []
-            self._start_at = stored.start.newest_at if stored.start else ALWAYS
+            self.start_from(stored)
         return self._count(at)
 
     def _count(self, at: int) -> int:
@@ -117,6 +128,18 @@ class Timeline:
     def _remember(self, entry: Entry) -> None:
         if entry.is_sighting or entry.type == "refute":
             self._seen.add(log.identity(entry))
+
+
+def fetch_short_logs(timelines: Iterable[Timeline]) -> None:
+    """In one query, ahead of work that would reach into the past of each. Call it first."""
+    short = {
+        each.row.id: each
+        for each in timelines
+        if not each.is_new and each.row.observation_count < CHECKPOINT_EVERY
+    }
+    if short:
+        for fact_id, stored in log.stretches(short, start_by=ALWAYS).items():
+            short[fact_id].start_from(stored)
 
 
 def _observed_at(entry: Entry) -> int:

@@ -1,0 +1,42 @@
+"""Reading a whole space as of one moment, a page at a time, while others go on writing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import TypeVar
+
+from django.db import connection
+from django.db.models import QuerySet
+
+from knowledge import sql
+from knowledge.models import Fact
+
+PAGE = 200
+
+Item = TypeVar("Item")
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    if connection.in_atomic_block:
+        yield
+        return
+    # Not `atomic`, which on SQLite is set up to take the write lock.
+    isolation = "DEFERRED" if sql.on_sqlite() else "ISOLATION LEVEL REPEATABLE READ READ ONLY"
+    sql.execute(f"BEGIN {isolation}")
+    try:
+        yield
+    finally:
+        sql.execute("ROLLBACK")
+
+
+def id_pages(facts: QuerySet[Fact]) -> Iterator[list[int]]:
+    ids, last = facts.order_by("id").values_list("id", flat=True), 0
+    while page := list(ids.filter(id__gt=last)[:PAGE]):
+        yield page
+        last = page[-1]
+
+
+def batches(items: Iterator[Item], size: int) -> Iterator[list[Item]]:
+    while batch := list(islice(items, size)):
+        yield batch
