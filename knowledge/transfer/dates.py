@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 from dateutil import parser
@@ -13,6 +13,7 @@ from knowledge.transfer.report import Report
 
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d\d)(?![\d:./-])")
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
+_WITH_A_TIME = re.compile(r":|\dT\d|\d{9}")
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 # If a parse depends on which of these fills its gaps, part of the date was missing.
 _FILLERS = [datetime.combine(day, time.min) for day in (date(2000, 1, 1), date(2004, 3, 2))]
@@ -24,12 +25,15 @@ class Dates:
         self._zone = ZoneInfo(options.timezone) if options.timezone else None
         self._report = report
 
-    def moment(self, given: object, field: str) -> datetime | None:
-        """A bare day counts from its start."""
+    def moment(self, given: object, field: str, zone: tzinfo | None = None) -> datetime | None:
+        """A bare day counts from its start. `zone` is for a format that fixes its own."""
         if given is None or not (text := str(given).strip()):
             return None
         try:
-            return self._zoned(self._parse(text, field)).astimezone(UTC)
+            moment, zone = self._parse(text, field), zone or self._zone
+            if moment.utcoffset() is None and zone is None:
+                self._report.notice("Times without a zone are read as UTC. See --timezone.")
+            return moment if moment.tzinfo else moment.replace(tzinfo=zone or UTC)
         except (ValueError, OverflowError):
             raise InvalidError(
                 f"{text[:60]!r} isn't a time that can be read. Write it as 2026-03-01, or as "
@@ -37,19 +41,13 @@ class Dates:
                 field,
             ) from None
 
-    def end(self, given: object, field: str) -> datetime | None:
-        """A bare day is valid through its end."""
-        moment = self.moment(given, field)
-        if moment is None or moment.date() >= date.max - timedelta(days=1):
+    def end(self, given: object, field: str, zone: tzinfo | None = None) -> datetime | None:
+        """A bare day is valid through its end. The year 9999 is how databases say never."""
+        moment = self.moment(given, field, zone)
+        if moment is None or moment.year == date.max.year:
             return None
-        local = moment.astimezone(self._zone or UTC)
-        is_bare = ":" not in str(given) and local.time() == time.min
-        return local + timedelta(days=1) if is_bare else moment
-
-    def _zoned(self, moment: datetime) -> datetime:
-        if moment.tzinfo is None and self._zone is None:
-            self._report.notice("Times without a zone are read as UTC. See --timezone.")
-        return moment if moment.tzinfo else moment.replace(tzinfo=self._zone or UTC)
+        is_bare = moment.time() == time.min and not _WITH_A_TIME.search(str(given))
+        return moment + timedelta(days=1) if is_bare else moment
 
     def _parse(self, text: str, field: str) -> datetime:
         if _NUMBER.fullmatch(text) and not (len(text) == 8 and text.isdigit()):

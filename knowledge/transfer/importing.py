@@ -1,4 +1,4 @@
-"""Previewing a file, and importing it. The rows are the same and so are the questions asked."""
+"""Previewing a file and writing it. Both compare its rows with the store in the same way."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,13 +18,13 @@ from knowledge.store.catalog import Catalog, catalog_at
 from knowledge.store.ledger import Ledger
 from knowledge.store.locking import writing_to
 from knowledge.store.rows import to_json
-from knowledge.transfer import restoring, undoing
+from knowledge.transfer import restoring
 from knowledge.transfer.archive import FactLine
 from knowledge.transfer.memories import Memories
 from knowledge.transfer.models import Import
 from knowledge.transfer.options import Options
-from knowledge.transfer.pacing import Turns
-from knowledge.transfer.report import Report
+from knowledge.transfer.pacing import Pacer
+from knowledge.transfer.report import CHANGES, Report
 from knowledge.transfer.staging import Progress, Staged, stage
 
 ROWS_A_TURN = 500
@@ -32,6 +32,10 @@ LEASE = MINUTE
 SAMPLES = 8
 
 _CHARACTERS_A_ROW = 4096  # A longer value counts as several rows.
+
+
+class OvertakenError(ConflictError):
+    """A worker took the job for abandoned, and has gone on with it or ended it."""
 
 
 @contextmanager
@@ -65,21 +69,19 @@ def write(job: Import, staged: Staged, progress: Progress) -> None:
     """Each turn commits its rows with the job's count of them, so an interrupted one can go on."""
     actor = _importer(job.space)
     report = report_of(job) if job.rows_done else staged.report
-    # Otherwise a row could give way to a value that is about to be taken back.
-    undoing.finish_all(actor, progress)
     with writing_to(actor.space_id):
         catalog = _catalog(job.space)
         settings = restoring.missing_settings(actor.space_id, catalog, staged.settings, report)
         restoring.put_settings(actor._replace(scope=Scope.ADMIN), settings)
         _record(job, report=to_json(report))
 
-    turns = Turns(actor)
+    pacer = Pacer(actor)
     for records in _portions(staged, job.rows_done):
-        with turns.next() as ledger:
+        with pacer.turn() as ledger:
             _take_turn(job, ledger, records, report)
         progress("Writing", job.rows_done / staged.total)
     while settling.is_settling(actor.space_id):
-        with turns.next():
+        with pacer.turn():
             settling.settle_some(actor.space_id)
             _record(job)
 
@@ -92,7 +94,7 @@ def _take_turn(job: Import, ledger: Ledger, records: list[Any], report: Report) 
     if job.operation and Operation.objects.filter(undoes=job.operation).exists():
         raise ConflictError("It was undone while it was still being written.")
     portion = _compare(ledger, records, report, job.operation)
-    if "written" in portion.fates or "proposed" in portion.fates:
+    if changes := sum(fate in CHANGES for fate in portion.fates):
         operation = job.operation or ledger.record(IMPORT, target=job.name)
         ledger.operation = operation
         portion.apply()
@@ -104,8 +106,8 @@ def _take_turn(job: Import, ledger: Ledger, records: list[Any], report: Report) 
         ledger.save()
         portion.finish()
         operation.actor, operation.kinds = job.actor, operation.kinds | recast
-        operation.count += sum(fate in ("written", "proposed") for fate in portion.fates)
-        operation.save(update_fields=["actor", "count", *["kinds"] * bool(recast)])
+        operation.count += changes
+        operation.save(update_fields=None if recast else ["actor", "count"])
     for fate in portion.fates:
         report.count(fate)
     done = job.rows_done + len(records)
@@ -115,16 +117,11 @@ def _take_turn(job: Import, ledger: Ledger, records: list[Any], report: Report) 
 
 
 def _record(job: Import, **reached: Any) -> None:
-    """Refuses if a worker, thinking this one dead, has gone on with the job."""
     as_left = Import.objects.filter(pk=job.pk, state=Import.State.WRITING, rows_done=job.rows_done)
     if not as_left.update(leased_until=clock.now() + LEASE, **reached):
         raise OvertakenError("It stood still for over a minute, and was given up.")
     for name, value in reached.items():
         setattr(job, name, value)
-
-
-class OvertakenError(ConflictError):
-    pass
 
 
 def _compare(

@@ -62,10 +62,13 @@ def preview(job: Import, file: IO[bytes], progress: Progress) -> Report:
 def run(job: Import, file: IO[bytes], progress: Progress) -> Report:
     """Writes nothing if a row is bad, unless bad rows are to be skipped."""
     with importing.checked(job, file, progress) as staged:
-        found = staged.report
-        if job.pk is None:  # An upload's bad rows were settled when it was started.
-            if found.bad and not staged.options.skip_bad_rows:
-                return Report(found.format, bad=found.bad, problems=found.problems)
+        found, is_upload = staged.report, job.pk is not None
+        # An upload's bad rows were settled when it was started.
+        if found.bad and not (staged.options.skip_bad_rows or is_upload):
+            return Report(found.format, bad=found.bad, problems=found.problems)
+        # Otherwise a row could give way to a value that is about to be taken back.
+        undoing.finish_all(keeper(job.space, IMPORT), progress)
+        if not is_upload:
             job.state, job.leased_until = State.WRITING, clock.now() + LEASE
             job.save()
         try:

@@ -11,7 +11,7 @@ from knowledge.services.observing import guard
 from knowledge.services.writes import apply_write, sighting
 from knowledge.store.ledger import Ledger
 from knowledge.store.timeline import Timeline, fetch_short_logs
-from knowledge.transfer.report import Fate, Sample
+from knowledge.transfer.report import CHANGES, Fate, Sample
 
 
 class Memories:
@@ -38,7 +38,7 @@ class Memories:
 
     def apply(self) -> None:
         for index, write in enumerate(self._writes):
-            if self.fates[index] in ("written", "proposed"):
+            if self.fates[index] in CHANGES:
                 undated = write.observed_at is None
                 if undated:
                     write.observed_at = self._before_decisions(write)

@@ -11,6 +11,7 @@ PROBLEMS_LISTED = 100
 SUBJECTS_COUNTED = 1000
 
 Fate = Literal["written", "proposed", "unchanged", "kept"]
+CHANGES: tuple[Fate, ...] = ("written", "proposed")
 
 _NOTICES_LISTED = 20
 
@@ -88,7 +89,8 @@ class Report(Struct):
     def refuse(self, line: int, cause: str) -> None:
         self.bad += 1
         if len(self.problems) < PROBLEMS_LISTED:
-            self.problems.append(Problem(line, cause))
+            # It may quote a field's name that isn't valid text.
+            self.problems.append(Problem(line, cause.encode(errors="replace").decode()))
 
     def notice(self, words: str, rows: int = 0) -> None:
         if words in self.notices or len(self.notices) < _NOTICES_LISTED:

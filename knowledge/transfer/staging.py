@@ -96,7 +96,9 @@ class Staged:
                 self._kinds.add(record.name)
             return None
         if record.kind and record.kind not in self._kinds:
-            raise InvalidError(unknown("kind", record.kind, self._kinds), "kind")
+            if record.kind.lower() not in self._kinds:  # Spreadsheets like to add a capital.
+                raise InvalidError(unknown("kind", record.kind, self._kinds), "kind")
+            record.kind = record.kind.lower()
         if isinstance(record, FactLine):
             _require_past(max(seen.observed_at for seen in record.log))
             self._admit(record.subject, shared_too=True)

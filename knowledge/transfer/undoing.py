@@ -3,14 +3,15 @@
 The marker has voided every observation by then. This folds their facts again without them.
 """
 
+from array import array
+
 from django.db.models import QuerySet
 
 from knowledge.accounts.actors import Actor
 from knowledge.models import Observation
 from knowledge.services.decisions import UNDONE_AT_ONCE, take_back
-from knowledge.store.ledger import Ledger
 from knowledge.transfer.models import Import, Upload
-from knowledge.transfer.pacing import Turns
+from knowledge.transfer.pacing import Pacer
 from knowledge.transfer.staging import Progress
 
 
@@ -19,25 +20,19 @@ def unfinished() -> QuerySet[Import]:
 
 
 def finish_all(actor: Actor, progress: Progress) -> None:
-    """Several may do this at once: each turn starts where the last, of whoever, ended."""
-    waiting, turns = unfinished().filter(space_id=actor.space_id), Turns(actor)
-    done = 0
-    while waiting.exists():
-        with turns.next() as ledger:
-            job = waiting.select_related("operation").first()
-            done += _take_turn(ledger, job) if job else 0
-        if job and job.operation:
-            progress("Undoing", min(done / job.operation.count, 1))
-
-
-def _take_turn(ledger: Ledger, job: Import) -> int:
-    assert job.operation
-    left = Observation.objects.filter(operation=job.operation, id__gt=job.undone_through)
-    ids = list(left.order_by("id").values_list("id", flat=True)[:UNDONE_AT_ONCE])
-    take_back(ledger, job.operation, Observation.objects.filter(id__in=ids))
-    if len(ids) == UNDONE_AT_ONCE:
-        Import.objects.filter(pk=job.pk).update(undone_through=ids[-1])
-    else:
-        Import.objects.filter(pk=job.pk).update(state=Import.State.UNDONE)
-        Upload.objects.filter(job=job).delete()
-    return len(ids)
+    """Several may do this at once: a turn that another has taken is passed over."""
+    pacer = Pacer(actor)
+    for job in unfinished().filter(space_id=actor.space_id).select_related("operation"):
+        assert job.operation
+        this = Import.objects.filter(pk=job.pk)
+        left = Observation.objects.filter(operation=job.operation, id__gt=job.undone_through)
+        ids = array("q", left.order_by("id").values_list("id", flat=True).iterator())
+        for start in range(0, len(ids), UNDONE_AT_ONCE):
+            some = list(ids[start : start + UNDONE_AT_ONCE])
+            with pacer.turn() as ledger:
+                if this.filter(undone_through__lt=some[-1]).update(undone_through=some[-1]):
+                    take_back(ledger, job.operation, Observation.objects.filter(id__in=some))
+            progress("Undoing", start / len(ids))
+        with pacer.turn():
+            this.update(state=Import.State.UNDONE)
+            Upload.objects.filter(job=job).delete()

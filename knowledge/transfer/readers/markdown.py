@@ -28,7 +28,7 @@ class _Bullet(NamedTuple):
 
 
 def recognises(text: Text) -> bool:
-    return bool(re.search(r"^(?:#{1,6}|[-*+]) +\S", text.opening(4096), re.MULTILINE))
+    return bool(re.search(r"^(?:[-*+]|1\.) +\S", text.opening(), re.MULTILINE))
 
 
 def read(source: Source) -> Records:

@@ -1,9 +1,8 @@
 """What mem0's `get_all` and `search` return."""
 
 import json
-from datetime import date
+from datetime import UTC
 
-from knowledge.errors import InvalidError
 from knowledge.requests import FactWrite
 from knowledge.transfer.readers.common import (
     NOTE_LENGTH,
@@ -37,7 +36,9 @@ def read(source: Source) -> Records:
                 subject=_subject(row),
                 source="import:mem0",
                 observed_at=source.dates.moment(either(row, changed), changed),
-                valid_until=_end(source, either(row, "expiration_date")),
+                valid_until=source.dates.end(
+                    either(row, "expiration_date"), "expiration_date", UTC
+                ),
                 note=note[:NOTE_LENGTH],
             )
         ]
@@ -49,14 +50,3 @@ def _subject(row: Fields) -> object:
     # A run is somebody's conversation, even if it doesn't say whose.
     run = either(row, "run_id")
     return identifier(either(row, "user_id")) or (f"run:{run}" if run else None)
-
-
-def _end(source: Source, expires: object) -> object:
-    if not isinstance(expires, str) or len(expires) != len("2026-03-01"):
-        return source.dates.moment(expires, "expiration_date")
-    try:
-        day = date.fromisoformat(expires).toordinal() + 1
-    except ValueError:
-        raise InvalidError("Give a day, such as 2026-03-01.", "expiration_date") from None
-    # Through the day's end in UTC, whichever zone other times are in.
-    return f"{date.fromordinal(day)}T00:00:00Z" if day < date.max.toordinal() else None

@@ -48,12 +48,15 @@ def recognise(source: Source) -> Format:
         raise InvalidError("This file is empty.")
     if _JSON.match(opening):
         return _by_its_rows(source)
-    named_markdown = source.name.lower().removesuffix(".gz").endswith((".md", ".markdown"))
-    header, like_markdown = table.find_header(source.text), markdown.recognises(source.text)
-    # A line that only says "Text" heads a column, unless all else points to Markdown.
-    if header and (header.headings[1:] or header.line == 1 or not like_markdown):
+    header = table.find_header(source.text)
+    name = source.name.lower().removesuffix(".gz")
+    is_markdown = name.endswith((".md", ".markdown")) or (
+        markdown.recognises(source.text) and not name.endswith((".csv", ".tsv"))
+    )
+    # Further down, a line that says "Text" may as well be Markdown's.
+    if header and (header.line == 1 or not is_markdown):
         return "csv"
-    if named_markdown or (like_markdown and not source.name.lower().endswith((".csv", ".tsv"))):
+    if is_markdown:
         return "markdown"
     raise InvalidError(
         "This file's format isn't recognised. A CSV file needs a header with entity, key and "

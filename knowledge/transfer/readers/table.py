@@ -18,6 +18,8 @@ HEADER_WITHIN = 50  # Lines. Those above it are a title.
 
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
+# A row of only these is blank, a rule, a code fence, or the end of a DOS file.
+_LAYOUT = " \t\xa0-`\x1a"
 
 csv.field_size_limit(MAX_ROW)
 
@@ -81,7 +83,7 @@ def _rows(text: Text, header: Header) -> Iterator[tuple[int, list[str]]]:
     line = header.line + 1
     try:
         for cells in reader:
-            if "".join(cells).strip(" \t\xa0\x1a"):
+            if "".join(cells).strip(_LAYOUT):
                 yield line, cells
             line = header.line + reader.line_num + 1
     except csv.Error:

@@ -31,10 +31,8 @@ def snapshot() -> Iterator[None]:
 
 
 def id_pages(facts: QuerySet[Fact]) -> Iterator[list[int]]:
-    ids, last = facts.order_by("id").values_list("id", flat=True), 0
-    while page := list(ids.filter(id__gt=last)[:PAGE]):
-        yield page
-        last = page[-1]
+    # One query: until it has analysed a table, PostgreSQL would sort all of it for each page.
+    return batches(facts.order_by("id").values_list("id", flat=True).iterator(), PAGE)
 
 
 def batches(items: Iterator[Item], size: int) -> Iterator[list[Item]]:

@@ -10,7 +10,7 @@ import msgspec
 from django.db.models import F, OuterRef, Subquery
 from msgspec import Raw
 
-from knowledge import clock
+from knowledge import clock, sql
 from knowledge.models import Answer, Fact, KindOverride, Observation, Proposal, Source
 from knowledge.rules.addresses import SHARED
 from knowledge.rules.times import NEVER, format_duration, format_instant
@@ -121,7 +121,7 @@ def _lines(pieces: list[_Piece]) -> list[Json]:
     seen = [(piece.row, entry) for piece in pieces for entry in piece.entries]
     earlier = log.values({(row.id, e["digest"]) for row, e in seen if e["digest"] != row.digest})
     bindings = {text: json.loads(text) for text in {entry["inputs"] for _, entry in seen} if text}
-    inputs = rows.by_id({input_id for each in bindings.values() for input_id, _ in each})
+    inputs = _addresses({input_id for each in bindings.values() for input_id, _ in each})
 
     def line(row: Row, entries: list[Json], proposals: list[Json]) -> Json:
         check = {"checker": row.checker, "args": Raw(row.check_args)} if row.checker else None
@@ -131,7 +131,7 @@ def _lines(pieces: list[_Piece]) -> list[Json]:
             if entry["type"] in archive.SIGHTINGS
         }
         derivations = {
-            entry["derivation"]: [(*inputs[each].address, d) for each, d in bindings[text]]
+            entry["derivation"]: [(*inputs[each], d) for each, d in bindings[text]]
             for entry in entries
             if (text := entry.pop("inputs"))
         }
@@ -151,6 +151,14 @@ def _lines(pieces: list[_Piece]) -> list[Json]:
         }
 
     return [line(*piece) for piece in pieces]
+
+
+def _addresses(ids: set[int]) -> dict[int, sql.Row]:
+    if not ids:
+        return {}
+    test, param = sql.among(ids)
+    query = f"SELECT id, subject, entity, key FROM knowledge_fact WHERE id {test}"
+    return {found[0]: found[1:] for found in sql.rows(query, [param])}
 
 
 def _readable(stored: Json) -> Json:

@@ -6,10 +6,14 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
+from knowledge import clock
 from knowledge.models import Fact
-from knowledge.reads.lookup import judge_now
-from knowledge.rules.reading import Reading
+from knowledge.rules.ageing import stand
+from knowledge.rules.log import Held
+from knowledge.rules.reading import Node
 from knowledge.rules.times import NEVER, format_duration, format_instant
+from knowledge.store import rows
+from knowledge.store.catalog import current_catalog
 from knowledge.transfer.spreadsheet import guarded
 from knowledge.transfer.writers.snapshot import id_pages
 
@@ -21,19 +25,21 @@ COLUMNS = [
 
 def write(space_id: int, subject: str | None) -> Iterator[bytes]:
     """Answers and rejected values are left out: a row would bring them back as plain facts."""
-    facts = Fact.objects.filter(space_id=space_id, is_answer=False).exclude(digest="")
+    facts = Fact.objects.filter(space_id=space_id, is_answer=False)
     if subject is not None:
         facts = facts.filter(subject=subject)
     # Without the byte order mark, Excel doesn't take it for UTF-8.
     yield "\ufeff".encode() + _encoded([COLUMNS])
+    kinds, now = current_catalog(space_id).kinds, clock.now()
     for ids in id_pages(facts):
-        judge = judge_now(space_id, ids)
-        readings = map(judge.read, ids)
-        yield _encoded(_cells(each) for each in readings if each.own.reason in (None, "expired"))
+        yield _encoded(
+            _cells(row, row.held)
+            for row in map(rows.by_id(ids).__getitem__, ids)
+            if row.held and stand(row.held, kinds[row.kind], now).reason in (None, "expired")
+        )
 
 
-def _cells(reading: Reading) -> list[str]:
-    node, held = reading.node, reading.held
+def _cells(node: Node, held: Held) -> list[str]:
     is_text = node.value.startswith('"')
     return [
         *node.address,
@@ -46,8 +52,8 @@ def _cells(reading: Reading) -> list[str]:
     ]
 
 
-def _encoded(rows: Iterable[list[str]]) -> bytes:
+def _encoded(lines: Iterable[list[str]]) -> bytes:
     text = io.StringIO()
     # All quoted, or a spreadsheet that splits at semicolons would find a formula after one.
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(guarded, row) for row in rows)
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(guarded, cells) for cells in lines)
     return text.getvalue().encode()

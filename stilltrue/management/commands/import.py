@@ -1,5 +1,6 @@
 # ruff: noqa: N999 (a command is named by its module)
 import gc
+import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from django.core.management import CommandError, CommandParser
+from django.db import OperationalError
 from tqdm import tqdm
 
 from knowledge.accounts.models import Space
@@ -62,8 +64,10 @@ class Command(StoreCommand):
         try:
             with opened as file, _progress_bar() as progress:
                 report = (jobs.preview if dry_run else jobs.run)(job, file, progress)
-        except (RefusedError, KeyboardInterrupt) as error:
-            raise CommandError(f"{str(error) or 'Interrupted.'} {_so_far(job)}") from None
+        except (RefusedError, KeyboardInterrupt, OSError, OperationalError, sqlite3.Error) as error:
+            raise CommandError(
+                f"{str(error).rstrip('.') or 'Interrupted'}. {_so_far(job)}"
+            ) from None
 
         if dry_run or job.pk:
             self._summarise(job, report, "Would import" if dry_run else "Imported")
@@ -117,7 +121,7 @@ def _so_far(job: Import) -> str:
 def _progress_bar() -> Iterator[Progress]:
     """Shown only on a terminal."""
     shape = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
-    with tqdm(total=1, bar_format=shape, disable=None, leave=False) as bar:
+    with tqdm(desc="Reading", total=1, bar_format=shape, disable=None, leave=False) as bar:
 
         def show(step: Step, share: float) -> None:
             if not bar.disable and bar.desc != step:
