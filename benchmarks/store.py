@@ -70,6 +70,14 @@ class Store:
     def get(self, path: str, **query: Any) -> float:
         return median_ms(lambda: self.http.get(path, params=query))
 
+    def tool(self, name: str, **arguments: Any) -> float:
+        call = {"name": name, "arguments": arguments}
+        body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+        headers = {"Accept": "application/json", "MCP-Protocol-Version": "2025-06-18"}
+        send = partial(self.http.post, "/mcp", json=body, headers=headers)
+        assert not send().json()["result"]["isError"]
+        return median_ms(send)
+
     def lookup(self, key: str, **query: Any) -> float:
         return self.get("/api/v1/facts/lookup", entity="shapes", key=key, **query)
 
@@ -122,6 +130,22 @@ class Store:
         yield "List, the few that are stale (ms)", self.get("/api/v1/facts", state="stale")
         yield "List, the few that are out (ms)", self.get("/api/v1/facts", verdict="out")
         yield "Search, a rare word (ms)", self.get("/api/v1/facts", q="wide")
+        yield (
+            "Search, three common words (ms)",
+            self.get("/api/v1/facts", q="amber birch cedar", limit=10),
+        )
+        for name, query in [
+            ("a rare word", f"What is e{self.size // 2}?"),
+            ("common words", "amber birch"),
+        ]:
+            asked = {"query": query, "budget_tokens": 1000}
+            pack = partial(self.http.post, "/api/v1/context", json=asked)
+            yield f"Pack 1,000 tokens, {name} (ms)", median_ms(pack)
+        yield "MCP: recall one fact (ms)", self.tool("recall", **place(self.size // 2))
+        yield (
+            "MCP: remember, with similar notes (ms)",
+            self.tool("remember", text="Amber is in stock"),
+        )
         yield "Write (ms)", median_ms(lambda: self.write([{**place(1500), "value": time.time()}]))
 
         def knock_out() -> None:
@@ -131,8 +155,14 @@ class Store:
         yield "Change a fact under 10,000 answers, read one (ms)", median_ms(knock_out, 1)
         while self.http.get("/api/v1/facts", params={"limit": 1}).json()["settling"]:
             time.sleep(0.1)
+        yield "Events, 100 (ms)", self.get("/api/v1/events")
+        yield (
+            "Who was told, 10,000 dependents (ms)",
+            self.get("/api/v1/facts/told", entity="shapes", key="hub"),
+        )
 
     def pages(self, space: str) -> Figures:
+        yield "Page: prompt (ms)", self.get(f"/spaces/{space}/prompt/", query="amber birch")
         yield "Page: overview (ms)", self.get(f"/spaces/{space}/")
         yield "Page: list (ms)", self.get(f"/spaces/{space}/facts/")
         for name, key in [

@@ -23,10 +23,13 @@ from knowledge.models import Checker, Recheck
 from knowledge.models.policy import AGENT
 from knowledge.reads.upkeep import HEARTBEAT, HEARTBEAT_SECONDS
 from knowledge.rules.times import DAY
+from knowledge.search import embedding
 from knowledge.services.feed import forget_old_events
 from knowledge.services.outcomes import forget_old_receipts
 from knowledge.services.rechecks import queue_scheduled
+from knowledge.services.uses import forget_old_uses
 from knowledge.store.turns import spaces_to_catch_up
+from knowledge.transfer import jobs
 
 TICK_SECONDS = 0.2
 LOGS_KEPT = 7 * DAY
@@ -64,6 +67,10 @@ class Dispatcher(threading.Thread):
                 _send(tasks.catch_up, space_id)
         for webhook_id in webhooks_with_news(now).values_list("id", flat=True):
             _send(tasks.deliver, webhook_id)
+        for job_id in jobs.waiting().values_list("id", flat=True):
+            _send(tasks.work_on_import, job_id)
+        if self._every(tasks.CATCH_UP_SECONDS, "embedding") and embedding.has_work():
+            _send(tasks.embed)
         if self._every(HEARTBEAT_SECONDS, HEARTBEAT):
             _send(tasks.beat)
         if self._every(60, "pruning"):
@@ -71,6 +78,8 @@ class Dispatcher(threading.Thread):
             Delivery.objects.filter(at__lt=now - LOGS_KEPT).delete()
             forget_old_receipts(now)
             forget_old_events(now)
+            forget_old_uses(now)
+            jobs.forget_old_uploads(now)
 
     def _dispatch_checks(self, now: int) -> None:
         has_jobs = Exists(Recheck.objects.filter(checker=OuterRef("pk")))

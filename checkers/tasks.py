@@ -1,5 +1,6 @@
 """Celery's tasks. A message only says where there is work, so losing or repeating one is safe."""
 
+import threading
 import time
 
 from celery import shared_task
@@ -9,9 +10,13 @@ from checkers.webhooks import sending
 from knowledge import clock
 from knowledge.models import Mark
 from knowledge.reads.upkeep import HEARTBEAT
+from knowledge.search import embedding
 from knowledge.store import settling, turns
+from knowledge.transfer import jobs
 
 CATCH_UP_SECONDS = 1
+
+_embedding = threading.Lock()
 
 
 @shared_task(name="stilltrue.beat")
@@ -40,3 +45,20 @@ def deliver(webhook_id: int) -> None:
     turn_ends = time.monotonic() + running.TURN_SECONDS
     while time.monotonic() < turn_ends and sending.send_next(webhook_id):
         pass
+
+
+@shared_task(name="stilltrue.work_on_import")
+def work_on_import(job_id: int) -> None:
+    jobs.work_on(job_id)
+
+
+@shared_task(name="stilltrue.embed")
+def embed() -> None:
+    """One at a time in a worker, so that it takes at most one core."""
+    if _embedding.acquire(blocking=False):
+        try:
+            turn_ends = time.monotonic() + running.TURN_SECONDS
+            while time.monotonic() < turn_ends and embedding.embed_some():
+                pass
+        finally:
+            _embedding.release()

@@ -16,6 +16,8 @@ Usage: {program} COMMAND [--help]
   token    Create, list or revoke agents' tokens
   user     Add operators, give them roles, or print a sign-in link
   policy   Load kinds, sources and checkers from YAML
+  import   Bring in an export, CSV, Markdown or another tool's memories
+  export   Write out a space as JSON Lines or CSV
   demo     Load or remove the demo space
 
 Django's own commands work too: see `{program} help`."""

@@ -35,6 +35,7 @@ INSTALLED_APPS = [
     "checkers",
     "knowledge",
     "knowledge.accounts",
+    "knowledge.transfer",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

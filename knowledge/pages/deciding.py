@@ -33,6 +33,7 @@ PAST_TENSE = {
     "reject": "Proposal rejected",
     "correct": "Corrected",
     "set end": "End set",
+    "import": "Imported",
     "undo": "Undone",
 }
 

@@ -13,6 +13,7 @@ from knowledge.pages import (
     prompt,
     review,
     signing_in,
+    transfer,
 )
 
 _in_a_space = [
@@ -30,6 +31,12 @@ _in_a_space = [
     path("pins/end/", pins.end, name="end_pin"),
     path("prompt/", prompt.prompt_page, name="prompt"),
     path("audit/", audit.audit_page, name="audit"),
+    path("imports/", transfer.transfer_page, name="transfer"),
+    path("imports/new/", transfer.upload, name="upload"),
+    path("imports/<int:number>/", transfer.import_page, name="import"),
+    path("imports/<int:number>/options/", transfer.change_options, name="import_options"),
+    path("imports/<int:number>/press/", transfer.press, name="press_import"),
+    path("export/", transfer.download, name="export"),
     path("settings/kinds/", kinds.kinds_page, name="kinds"),
     path("settings/kind/", kinds.edit_kind, name="kind"),
     path("settings/sources/", kinds.sources_page, name="sources"),

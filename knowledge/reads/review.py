@@ -14,6 +14,7 @@ from knowledge import clock, sql
 from knowledge.accounts.actors import Actor
 from knowledge.fields import Name, Note, Subject
 from knowledge.models import Checker, Dependency, Fact, Proposal, Recheck, Snooze
+from knowledge.reads.imported import of_interest
 from knowledge.reads.listing import (
     Filters,
     Paging,
@@ -112,6 +113,7 @@ def needing_a_person(space_id: int, facts: QuerySet[Fact]) -> list[Entry]:
     now = clock.now()
     ours, out = left_to_people(space_id, now), with_verdict("out", now)
     doubtful = facts.filter(ours, out | in_state("stale", now), doubted_from__lte=now)
+    doubtful = doubtful.filter(of_interest(read_since=now - RECENT))
     is_out = Case(When(out, then=1), default=0)
     among_them = Exists(facts.filter(id=OuterRef("fact_id")))
     proposals = Proposal.objects.filter(among_them, space_id=space_id, status="open")

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ MAX_VALUE_DEPTH = 32
 
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _TOO_MANY_DIGITS = 10**1000
 _TOO_LARGE = "A value is at most 256 KiB as JSON. Store a summary or a link instead."
 
@@ -43,6 +45,8 @@ def storable(text: str) -> str:
     """PostgreSQL can't hold NUL, so neither database is given it."""
     if "\0" in text:
         raise ValueError("Text can't hold the NUL character. Remove it.")
+    if not text.isascii() and _SURROGATE.search(text):
+        raise ValueError("Text can't hold a lone surrogate. Remove it.")
     return text
 
 

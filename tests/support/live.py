@@ -30,7 +30,7 @@ class RemoteAgent(Api):
 
 class Installation:
     def __init__(self, home, database_url=None):
-        self.home = home
+        self.home, self.python = home, PYTHON
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = os.environ | {"STILLTRUE_HOME": str(home / "data")}
@@ -49,7 +49,11 @@ class Installation:
     def start(self, *arguments):
         with self.log.open("a") as log:
             process = subprocess.Popen(
-                [*MANAGE, *arguments], env=self.env, stdout=log, stderr=log, start_new_session=True
+                [self.python, MANAGE[1], *arguments],
+                env=self.env,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
             )
         self.processes.append(process)
         return process
