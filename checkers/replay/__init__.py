@@ -1,0 +1,1 @@
+"""Measuring a schedule on a history of real changes: see docs/schedule.md."""
