@@ -1,4 +1,4 @@
-"""How many tokens a text takes. Models differ, so this is an estimate that leans high."""
+"""How many tokens a text takes. Models differ, so this is an estimate."""
 
 import regex
 
