@@ -128,10 +128,13 @@ def release(lease: str, fact_ids: Collection[int]) -> None:
 
 
 def _probe(checker: Checker, now: int) -> list[Queued]:
-    """From the far end of the queue, in case it is only the jobs at its head that fail."""
+    """It may be only some jobs that fail. So from the far end of the queue, then each in turn."""
     if not checker.probes:
         return []
-    query = f"{_QUEUED} WHERE {_WAITING} AND r.failures = 0 ORDER BY r.not_before DESC LIMIT 1"
+    query = f"""
+        {_QUEUED} WHERE {_WAITING} ORDER BY r.failures > 0,
+            CASE WHEN r.failures = 0 THEN -r.not_before ELSE r.not_before END LIMIT 1
+    """
     return [Queued(*each) for each in sql.rows(query, [checker.pk, now, now])]
 
 
@@ -180,10 +183,13 @@ def _must_wait(checker: Checker, judge: Judge[Row], job: Queued) -> bool:
     waited, recheck = judge.at - job.requested_at, Recheck.objects.filter(pk=job.id)
     if any(not each.held or judge.read(each.id).because for each in inputs):
         wanted = worth_rechecking(judge, job.id)
-        wanted.pop(job.id, None)
+        # Queueing one that waits as well would wake it, and it in turn all those beneath it.
+        asleep = Recheck.objects.filter(pk__in=wanted, awaits_inputs=True)
+        for each in (job.id, *asleep.values_list("pk", flat=True)):
+            wanted.pop(each, None)
         queue_for_readers(checker.space_id, wanted)
         # Their coming back wakes it, so this pause is only a safety net.
-        pause = min(max(waited // 10, SECOND), HOUR)
+        pause = min(max(waited // 2, SECOND), HOUR)
         recheck.update(not_before=judge.at + pause, awaits_inputs=True, failures=0, error="")
         return True
     beneath = Recheck.objects.filter(pk__in=judge.support(job.id)[1:], failures=0)

@@ -1,6 +1,6 @@
 """A checker as a whole: backing off, probing a source that is down, and saying so once."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 from checkers.interface import CheckError, SourceDownError
@@ -30,7 +30,7 @@ def backoff(failures: int, longest: int = LONGEST_RETRY) -> int:
 
 
 def note_exchanges(
-    checker: Checker, exchanges: Iterable[Exchange], was_probe: bool, now: int
+    checker: Checker, exchanges: Collection[Exchange], was_probe: bool, now: int
 ) -> None:
     before = [getattr(checker, name) for name in _STATE]
     was_down = checker.probes > 0
@@ -50,7 +50,7 @@ def note_exchanges(
     if was_down and not checker.probes:
         outage = Recheck.objects.filter(checker=checker, failures__gt=0, not_before__gt=now)
         outage.update(not_before=now)
-    _tell(checker, now)
+    _tell(checker, now, worked=any(error is None for error, _ in exchanges))
     if before != [getattr(checker, name) for name in _STATE]:
         checker.save(update_fields=_STATE)
 
@@ -59,9 +59,9 @@ def _pause(checker: Checker, until: int) -> None:
     checker.paused_until = max(checker.paused_until, until)
 
 
-def _tell(checker: Checker, now: int) -> None:
+def _tell(checker: Checker, now: int, *, worked: bool) -> None:
     named = {"checker": checker.name}
-    if checker.told_failing and not checker.failures:
+    if checker.told_failing and worked and not checker.failures:
         checker.told_failing = False
         events.add(checker.space_id, now, [events.News(Event.Type.CHECKER_RECOVERED, named)])
     may_alarm = not checker.told_failing and now - checker.told_at >= QUIET_AFTER_ALARM

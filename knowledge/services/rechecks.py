@@ -29,6 +29,7 @@ _MERGE = f"""
         priority = CASE WHEN excluded.priority < r.priority THEN excluded.priority
             ELSE r.priority END,
         requested_at = CASE WHEN excluded.priority = {Recheck.Priority.ASKED}
+                OR (excluded.priority < r.priority AND r.leased_until = 0)
             THEN excluded.requested_at ELSE r.requested_at END,
         not_before = CASE WHEN excluded.not_before < r.not_before AND (
                 r.failures = 0 OR excluded.priority = {Recheck.Priority.ASKED}

@@ -7,6 +7,7 @@ from django.db import connections
 
 from checkers import lane, tasks
 from checkers.models import CheckRun
+from checkers.reporting import report
 from checkers.running import work_on
 from knowledge.models import Checker, Recheck
 from knowledge.services.rechecks import queue_scheduled
@@ -159,3 +160,30 @@ def test_removing_a_checker_hands_its_facts_to_their_kinds(checked, source):
     work()
     view = agent.read("k")
     assert (view["value"], view["source"], "check" in view) == (1, "checker:prices", False)
+
+
+def test_a_fact_that_always_fails_is_not_the_only_probe(checked, source, clock):
+    agent = checked()
+    stale(agent, "bad", "a", "b")
+    agent.act("recheck", "bad")
+    source.says(status=503)
+    for _ in range(12):
+        work()
+        clock.advance("5m")
+    source.respond = lambda r: r.reply({"price": 1}, 500 if "bad" in r.path else 200)
+    for _ in range(3):
+        work()
+        clock.advance("5m")
+    assert agent.keys(state="fresh") == ["a", "b"]
+
+
+def test_only_a_check_that_works_is_a_recovery(checked, source, operator):
+    agent = checked()
+    stale(agent, *KEYS)
+    queue_scheduled()
+    under_way = take()
+    source.says(status=503)
+    work()
+    operator.post("checkers/prices/retry/")
+    report(under_way, [])
+    assert told(agent) == ["checker.failing"]

@@ -1,5 +1,6 @@
 """Answers with a checker are recomputed when their inputs change."""
 
+from itertools import pairwise
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -181,3 +182,34 @@ def test_agents_can_list_the_answers_that_nothing_recomputes(admin, derive, oper
     assert operator.queue() == [("a", "changed")]
     admin.write("by_hand", 2, inputs=on("a"))
     assert admin.keys(to_recompute=True) == ["above"]
+
+
+def test_answers_that_wait_for_one_input_do_not_keep_waking_each_other(admin, source, clock):
+    admin.batch([{"key": "a", "value": 1}, {"key": "b", "value": 1}])
+    admin.checker("all", url=source.url + "/{key}")
+    chain = ["b", *map(str, range(20))]
+    for below, key in pairwise(chain):
+        admin.write(key, 1, inputs=on("a", below), check={"checker": "all"})
+    admin.act("refute", "b")
+    admin.write("a", 5)
+    queue_scheduled()
+    claims = 0
+    for _ in range(60):
+        while claims < 999 and take("all"):
+            claims += 1
+        clock.advance("1s")
+    assert claims <= 20 * 12
+
+
+def test_an_answer_that_was_long_scheduled_still_lets_a_wave_gather(admin, derive, clock):
+    admin.batch([{"key": "a", "value": 1}, {"key": "b", "value": 1}])
+    derive("sum", 2, "a", "b")
+    clock.advance("12d")
+    queue_scheduled()
+    clock.advance("1h")
+    admin.write("b", 1, check={"checker": "sum"})
+    admin.act("recheck", "b")
+    take("sum")
+    admin.write("a", 5)
+    queue_scheduled()
+    assert take("sum").jobs == []
