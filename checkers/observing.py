@@ -30,7 +30,7 @@ def observe(
             outcome = _record_refutation(ledger, timeline, job, result, started_at)
     except (ValueError, RefusedError) as error:
         raise CheckError(f"The result couldn't be stored. {error}") from None
-    _rest_if_uncured(timeline, job, ledger.now)
+    _rest_if_uncured(timeline, job, started_at, ledger.now)
     return outcome
 
 
@@ -73,13 +73,14 @@ def _date(job: Job, found: Found, value: Value, started_at: int) -> int:
     return min(max(found.observed_at, earliest), started_at)
 
 
-def _rest_if_uncured(timeline: Timeline, job: Job, now: int) -> None:
+def _rest_if_uncured(timeline: Timeline, job: Job, started_at: int, now: int) -> None:
     """Asking again at once would get the same reply: an old source date, say, or a proposal."""
     held, row = timeline.held(), timeline.row
     timeline.touched = True  # Saving the row also hands it back to the schedule.
     row.rest_until, row.tried_inputs = 0, ""
     written_meanwhile = timeline.before.recorded_at != job.row.recorded_at
-    if held is None or written_meanwhile:
+    # A stated end is dropped only by a check that starts after it.
+    if held is None or written_meanwhile or started_at < held.valid_until <= now:
         return
     life, standing = timeline.kind.lifetime(held.digest), stand(held, timeline.kind, now)
     unbound = [digest for _, digest in held.inputs] != job.input_digests

@@ -62,8 +62,10 @@ def spread(space_id: int, changed: Collection[int], kinds: Mapping[str, Kind]) -
 
 
 def settle_kind(space_id: int, name: str, kinds: Mapping[str, Kind]) -> None:
-    of_kind = Fact.objects.filter(space_id=space_id, kind=name).values_list("id", flat=True)
-    ids = list(of_kind[: AT_ONCE + 1])
+    of_kind = Fact.objects.filter(space_id=space_id, kind=name)
+    # A rest was set by the lifetime and the checker that the kind had before.
+    of_kind.filter(rest_until__gt=0).update(rest_until=0, tried_inputs="")
+    ids = list(of_kind.values_list("id", flat=True)[: AT_ONCE + 1])
     if len(ids) > AT_ONCE:
         _put_off(
             space_id, "id FROM knowledge_fact WHERE space_id = %s AND kind = %s", space_id, name

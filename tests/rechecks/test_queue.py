@@ -7,7 +7,7 @@ from checkers.types.http import HttpChecker
 from knowledge.models import Recheck
 from knowledge.services import uses
 from knowledge.services.rechecks import queue_scheduled
-from tests.support.agent import ago, now, on, reasons
+from tests.support.agent import ago, ahead, now, on, reasons
 from tests.support.queue import finish, take, work
 
 
@@ -294,3 +294,27 @@ def test_an_answer_with_a_checker_is_recomputed_after_its_inputs(checked, source
     work()
     view = agent.read("answer")
     assert (source.paths, view["verdict"], view["value"]) == (["/k", "/answer"], "in", 1)
+
+
+def test_a_kinds_new_checker_does_not_wait_out_the_old_ones_rest(checked, source):
+    agent = checked(observed_at="$.at")
+    source.says({"price": 1, "at": ago("2h")})
+    stale(agent, "k")
+    work()
+    agent.checker("better", url=source.url + "/better", select="$.price")
+    assert agent.read("k")["state"] == "stale"
+    agent.kind("price", fresh_for="1h", checker="better")
+    work()
+    assert agent.read("k")["state"] == "fresh"
+
+
+def test_a_stated_end_that_passes_during_a_check_gets_another(checked, source, clock):
+    agent = checked()
+    agent.write("k", 1, kind="price", valid_until=ahead("2s"))
+    clock.advance("1s")
+    agent.act("recheck", "k")
+    claimed = take()
+    clock.advance("2s")
+    finish(claimed)
+    work()
+    assert agent.read("k")["verdict"] == "in"
