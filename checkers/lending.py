@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from checkers.asking import Asker
-from checkers.claiming import LEASE_MARGIN, Claim, claim, release
+from checkers.claiming import LEASE_MARGIN, Claim, claim, release, waiting
 from checkers.interface import CheckError, Found, Refuted, Result
 from checkers.jobs import Job, jobs_for
 from checkers.observing import Outcome
@@ -68,9 +68,12 @@ def claim_jobs(actor: Actor, wanted: Wanted) -> list[Json]:
     checkers = _open_to(actor, wanted.checker)
     uses.flush_rechecks()
     queue_scheduled()  # So that agents get their jobs even while no worker runs.
+    polled = Checker.objects.filter(pk__in=[each.pk for each in checkers])
+    # Finding none of this subject's in a long queue is slow, so that is done without the lock.
+    checkers = [each for each in checkers if waiting(each, clock.now(), 1, subjects)]
     lent: list[Json] = []
     with writing_to(actor.space_id):
-        Checker.objects.filter(pk__in=[each.pk for each in checkers]).update(polled_at=clock.now())
+        polled.update(polled_at=clock.now())
         # In turns, so that one checker's long queue doesn't hide the others'.
         for _ in range(_TRIES_AT_ONCE):
             if not checkers or len(lent) == wanted.limit:

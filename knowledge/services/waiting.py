@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
+from django.db.models import Q
 from pydantic import Field
 
 from knowledge import clock
@@ -73,7 +74,8 @@ def _wait_for(fact_ids: list[int], time_to_wait: Patience) -> None:
     latest = clock.now() + int(time_to_wait.left * SECOND)
     uses.flush_rechecks()
     # One that has just failed, or that is held up past the wait, isn't worth waiting for.
-    jobs = Recheck.objects.filter(fact_id__in=fact_ids, awaits_inputs=False, not_before__lte=latest)
+    in_time = Q(not_before__lte=latest) | Q(leased_until__gt=0)
+    jobs = Recheck.objects.filter(in_time, fact_id__in=fact_ids, awaits_inputs=False)
     pending = jobs.filter(checker__paused_until__lte=latest)
     awaited = {
         (job.pk, job.failures)

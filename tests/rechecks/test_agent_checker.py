@@ -1,5 +1,6 @@
 import pytest
 
+from knowledge.services.waiting import Patience
 from tests.support.agent import Agent, ago, on, reasons
 from tests.support.queue import work
 
@@ -140,3 +141,11 @@ def test_people_review_what_no_agent_comes_for(asked, agent, operator, clock):
 def test_a_made_up_lease_is_refused(asked, agent, lease):
     body = {"lease": lease, "result": "confirmed"}
     assert agent.post("rechecks/report", body, None).status_code in (409, 422)
+
+
+def test_a_read_waits_for_the_agent_that_has_claimed_its_job(asked, agent, monkeypatch):
+    asked("k")
+    steps = [lambda: jobs.extend(claim(agent)), lambda: report(agent, jobs[0], "confirmed")]
+    jobs = []
+    monkeypatch.setattr(Patience, "pause", lambda _: steps and (steps.pop(0)() or True))
+    assert agent.read("k", wait=20)["state"] == "fresh"
