@@ -12,6 +12,7 @@ from knowledge.fields import Name, Note, Strict, parse
 from knowledge.models import Event
 from knowledge.pages.shell import dialog, done, filled_in, in_space, page
 from knowledge.reads.listing import Paging
+from knowledge.rules.addresses import SHARED
 
 
 class Naming(Strict):
@@ -51,6 +52,9 @@ def edit(request: HttpRequest, actor: Actor, name: str = "") -> HttpResponse:
     form = parse(Naming, {"name": name or typed.pop("name", ""), "reason": typed.pop("reason", "")})
     if not name and form.name in existing:
         raise ConflictError(f"There is a webhook called {form.name} already. Choose another name.")
+    # The form can't tell the shared subject from none, so a blank mustn't widen it to everyone's.
+    if name and managing.find_webhook(actor, name).subject == SHARED:
+        typed.setdefault("subject", SHARED)
     settings = parse(
         managing.WebhookSettings, typed | {"types": request.POST.getlist("types") or None}
     )

@@ -44,7 +44,7 @@ def send_next(webhook_id: int) -> bool:
     message = next_message(webhook)
     if message.body is None:
         with writing():
-            ours.update(cursor=message.through, lease="", leased_until=0)
+            ours.update(cursor=message.through, failures=0, error="", lease="", leased_until=0)
         return message.through > webhook.cursor
 
     delivery, pause = _post(webhook, message, webhook.failures + 1)

@@ -7,7 +7,7 @@ from standardwebhooks import WebhookVerificationError
 from checkers.models import Webhook
 from checkers.webhooks.sending import send_next
 from tests.rechecks.test_queue import stale
-from tests.support.agent import Agent, on
+from tests.support.agent import Agent, Operator, on
 from tests.support.queue import deliver, work
 from tests.support.source import Source
 
@@ -201,3 +201,22 @@ def test_answers_that_repair_themselves_come_back_in_one_message(admin, source, 
         ("answer.out", 30),
         ("answer.back", 30),
     ]
+
+
+def test_it_is_no_longer_failing_once_it_no_longer_wants_that_message(admin, hook, receiver):
+    hook()
+    receiver.says(status=400)
+    change(admin, "a")
+    deliver()
+    hook(types=["refuted"])
+    deliver()
+    admin.act("refute", "a")
+    admin.post("webhooks/alerts/skip", {}, 409)
+
+
+def test_the_form_does_not_widen_a_webhook_of_the_shared_subject(admin, hook):
+    hook(subject="")
+    Operator(role="admin").post(
+        "settings/webhooks/alerts/edit/", {"format": "slack", "subject": ""}
+    )
+    assert admin.get("webhooks")["items"][0]["subject"] == ""
