@@ -50,6 +50,9 @@ def checked_definition(
             "type",
         )
     definition = parse(type_named(name), settings)
+    # PostgreSQL can't store it. Escaped backslashes go first, since they may come before "u0000".
+    if r"\u0000" in definition.model_dump_json().replace(r"\\", ""):
+        raise InvalidError("A checker's settings can't contain the character NUL.")
     space, used = Space.objects.get(pk=actor.space_id), definition.secret_names()
     if unlisted := sorted(used - set(space.secret_names)):
         raise InvalidError(f"List {', '.join(unlisted)} under secrets: in the policy file first.")

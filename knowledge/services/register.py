@@ -18,7 +18,7 @@ class Registration(NamedTuple):
 
 def find_checker(actor: Actor, name: str) -> Checker:
     checkers = Checker.objects.filter(space_id=actor.space_id).select_related("space")
-    if found := checkers.filter(name=name).first():
+    if "\0" not in name and (found := checkers.filter(name=name).first()):
         return found
     raise NotFoundError(unknown("checker", name, checkers.values_list("name", flat=True)))
 

@@ -139,3 +139,10 @@ def test_the_figures_and_the_banners(admin, operator, source, clock):
         page = operator.page(path)
         assert "No worker is running, so" in page
         assert "this checker is failing" in page
+
+
+def test_a_nul_is_refused_in_a_name_and_in_settings(admin, operator, source):
+    operator.open("checkers/%00/", 404)
+    settings = {"type": "mcp", "url": source.url, "tool": "t"}
+    assert "NUL" in admin.checker("c", 422, arguments={"a": "\0"}, **settings)["detail"]
+    admin.checker("c", arguments={"a": r"\u0000"}, **settings)
