@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -15,7 +14,7 @@ from checkers.replay.harness import Setting, baselines, replay
 from checkers.replay.learned import Learned
 from checkers.replay.policy import Policy
 from checkers.replay.trace import Trace, trace_of
-from knowledge.learning import bursts, pools
+from knowledge.learning import pools
 from knowledge.learning.features import OWN, PART_OF, PRIOR_PRECISION
 from knowledge.learning.state import Floats, Ints
 
@@ -125,17 +124,15 @@ def ingredients() -> Table:
     yield ["Schedule", *names]
     # A prior so firm that no curve of a fact's own changes can bend leaves plain Poisson rates.
     straight = {"PRIOR_PRECISION": PRIOR_PRECISION * np.where(PART_OF == OWN, 1e9, 1)}
-    calm = {"ORDINARY": 1e9}
-    variants: list[tuple[str, Callable[[float], Policy], dict[str, Any], dict[str, Any]]] = [
-        ("Demand alone", DemandAlone, {}, {}),
-        ("and Poisson rates", WithoutSiblings, straight, calm),
-        ("and the shape of the hazard", WithoutSiblings, {}, calm),
-        ("and siblings", Learned, {}, calm),
-        ("and bursts: all of it", Learned, {}, {}),
-        ("All but demand", WithoutDemand, {}, {}),
+    variants: list[tuple[str, Callable[[float], Policy], dict[str, Floats]]] = [
+        ("Demand alone", DemandAlone, {}),
+        ("and Poisson rates", WithoutSiblings, straight),
+        ("and the shape of the hazard", WithoutSiblings, {}),
+        ("and siblings: all of it", Learned, {}),
+        ("All but demand", WithoutDemand, {}),
     ]
-    for label, policy, in_pools, in_bursts in variants:
-        with patch.dict(vars(pools), in_pools), patch.dict(vars(bursts), in_bursts):
+    for label, policy, priors in variants:
+        with patch.dict(vars(pools), priors):
             yield [label, *(_shares_of(name, policy) for name in names)]
 
 

@@ -23,9 +23,10 @@ class OneTtl(Policy):
         self.reads_since += reads
 
     def choose(self, checks: int, now: int) -> Ints:
-        urgency = (now - self.checked_at) * self.weights()
-        first = np.argsort(-urgency, kind="stable")[:checks]
-        return first[urgency[first] > 0]
+        weights = self.weights()
+        wanted = np.flatnonzero(weights)
+        urgency = (now - self.checked_at[wanted]) * weights[wanted]
+        return wanted[np.argsort(-urgency, kind="stable")[:checks]]
 
     def learn(self, facts: Ints, changed: Flags, now: int) -> None:
         self.checked_at[facts], self.reads_since[facts] = now, 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from knowledge.learning import bursts, pools, siblings
+from knowledge.learning import pools, siblings
 from knowledge.learning.features import usual_gap
 from knowledge.learning.forecast import Forecast, forecast
 from knowledge.learning.siblings import Families
@@ -26,8 +26,6 @@ def learn(facts: Facts, families: Families, rows: Ints, changed: Flags, at: floa
     slopes, (since, _, until) = before.slopes, before.moments
     for kind in np.unique(checked.kinds):
         pool, its = facts.pools[kind], checked.kinds == kind
-        luck = changes[its] / before.expected[its]
-        bursts.note(pool, before.moments[:, its], before.rates[:, its], luck)
         pools.fit(pool, slopes[:, its], expected[its], changes[its])
         pools.tally(pool, since[its], until[its], changes[its])
 

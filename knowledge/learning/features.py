@@ -19,7 +19,8 @@ class Curve(NamedTuple):
     low: float
     high: float
     knots: int
-    spread: float = 0.4  # Of the prior on each height.
+    # Of the prior on each height. Looser, and one kind-wide burst of changes bends every curve.
+    spread: float = 0.2
     prior: tuple[float, float] = (0, 0)  # The heights at either end, before any evidence.
     only: str = "always"
 
@@ -34,14 +35,14 @@ CURVES = (
     Curve(OWN, "ignored", 0, 2, 4),
     Curve(OWN, "newer_siblings", 0, 2.4, 4),
     Curve(VOUCHED, "always", 1, 2, 1, 0.7, (-0.7, -0.7)),
-    Curve(VOUCHED, "loyalty", -1, 1, 3),
+    Curve(VOUCHED, "loyalty", -1, 1, 3, 0.4),
     Curve(FOLLOWING, "always", 1, 2, 1, 0.7, (-1, -1)),
-    Curve(FOLLOWING, "alarm_ratio", -4, 1, 4, prior=(-2, 0.5)),
-    Curve(FOLLOWING, "alarms", 0, 3, 4, prior=(-0.5, 1)),
-    Curve(FOLLOWING, "denials", 0, 2, 3, prior=(0, -1.5)),
-    Curve(FOLLOWING, "loyalty", -1, 1, 3, prior=(-1, 1)),
-    Curve(FOLLOWING, "ignored", 0, 2, 4),
-    Curve(FOLLOWING, "newer_siblings", 0, 2.4, 3),
+    Curve(FOLLOWING, "alarm_ratio", -4, 1, 4, 0.4, (-2, 0.5)),
+    Curve(FOLLOWING, "alarms", 0, 3, 4, 0.4, (-0.5, 1)),
+    Curve(FOLLOWING, "denials", 0, 2, 3, 0.4, (0, -1.5)),
+    Curve(FOLLOWING, "loyalty", -1, 1, 3, 0.4, (-1, 1)),
+    Curve(FOLLOWING, "ignored", 0, 2, 4, 0.4),
+    Curve(FOLLOWING, "newer_siblings", 0, 2.4, 3, 0.4),
 )
 
 _CURVE_OF = np.repeat(np.arange(len(CURVES)), [curve.knots for curve in CURVES])

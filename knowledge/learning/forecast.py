@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knowledge.learning import bursts
 from knowledge.learning.features import FOLLOWING, OWN, PART_OF, VOUCHED, describe
 from knowledge.learning.state import Facts, Floats
 
@@ -19,7 +18,7 @@ class Forecast(NamedTuple):
     """Each has a column for each fact."""
 
     moments: Floats  # Its last check, the end of what siblings vouch for, and now.
-    rates: Floats  # Of change between those moments, in ordinary times.
+    rates: Floats  # Of change between those moments.
     parts: Floats  # Expected changes in either span, and from following a sibling.
     bearing: Floats
 
@@ -46,7 +45,7 @@ def forecast(facts: Facts, now: float | Floats) -> Forecast:
     own, vouched, following = np.exp(np.clip(logs, -8, 8))
     rates = np.array([rate * own * np.minimum(vouched, 1), rate * own])
     followed = -np.log1p(states["alarm"] * np.expm1(-np.minimum(following, 5)))
-    parts = np.vstack([rates * bursts.busy_time(facts, moments), followed])
+    parts = np.vstack([rates * np.diff(moments, axis=0), followed])
     return Forecast(moments, rates, parts, bearing)
 
 

@@ -6,7 +6,6 @@ from knowledge.learning.features import PRIOR_PRECISION, PRIOR_WEIGHTS, WEIGHTS
 from knowledge.learning.state import Floats, Records
 from knowledge.rules.times import SECOND, YEAR
 
-PERIODS = 24
 # Evidence fades by a factor of e over about so many changes in the kind.
 MEMORY = 3000
 
@@ -24,10 +23,6 @@ POOL = np.dtype(
         ("watched", "<f8"),
         ("weights", "<f4", WEIGHTS),
         ("precision", "<f4", (WEIGHTS, WEIGHTS)),
-        # The latest periods, oldest first, with the changes put down to each: see `bursts`.
-        ("period_starts", "<f8", PERIODS),
-        ("period_changes", "<f8", PERIODS),
-        ("period_expected", "<f8", PERIODS),
     ]
 )
 
@@ -38,7 +33,7 @@ def new_pool(guessed_gap: float, now: float) -> Records:
     pool["checks"] = pool["changes"] = 1
     pool["watched"] = pool["guessed_gap"] = np.clip(guessed_gap, SECOND, YEAR)
     pool["weights"], pool["precision"] = PRIOR_WEIGHTS, PRIOR_PRECISION
-    pool["period_starts"] = pool["first_seen_at"] = pool["last_seen_at"] = now
+    pool["first_seen_at"] = pool["last_seen_at"] = now
     return pool
 
 

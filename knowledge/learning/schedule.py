@@ -69,6 +69,9 @@ def set_budget(pace: Records, facts: int, checks_per_day: float) -> None:
     """Before the pace is first used, and again as either number moves."""
     pace["facts"] = max(facts, 1)
     pace["lap"] = pace["facts"] * DAY / checks_per_day
+    if not pace["price"]:
+        # Err high: from too low a price all are due at once, and hide those that are in demand.
+        pace["price"] = pace["lap"] * _ripeness(np.ones(1))
 
 
 def sizes(checks: int) -> Sizes:
@@ -85,7 +88,7 @@ def plan(shortlist: Facts, pace: Records, checks: int, now: float) -> Plan:
     checks = min(sizes(checks).batch, len(worth))
     chosen = np.lexsort((-worth, -np.maximum(starved_for, 0)))[:checks]
     if checks and (margin := np.sort(worth)[-checks]) > 0:
-        price = pace["price"][0] or margin
+        price = pace["price"][0]
         pace["price"] = price * (margin / price) ** -np.expm1(-checks / PRICE_MEMORY)
     return Plan(chosen, _due(shortlist, outlook, pace, now))
 
