@@ -30,17 +30,19 @@ Table = Iterator[list[str]]
 
 
 class DemandAlone(OneTtl):
-    """As often as the square root of its reads so far, as if all facts changed alike."""
+    """As often as the square root of its reads a step, as if all facts changed alike."""
 
     def __init__(self, checks_per_day: float) -> None:
         super().__init__()
-        self.reads = np.zeros(0)
+        self.reads = self.steps = np.zeros(0)
 
     def hear(self, reads: Ints, now: int) -> None:
-        self.reads = np.pad(self.reads, (0, len(reads) - len(self.reads))) + reads
+        newcomers = (0, len(reads) - len(self.reads))
+        self.reads = np.pad(self.reads, newcomers) + reads
+        self.steps = np.pad(self.steps, newcomers) + 1
 
     def weights(self) -> Floats:
-        return np.sqrt(self.reads + 1)
+        return np.sqrt((self.reads + 1) / self.steps)
 
 
 class WithoutDemand(Learned):
