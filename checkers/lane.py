@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 
 from django.db import connections
 
@@ -16,6 +16,9 @@ from checkers.reporting import Reply, report
 # request hangs. So a slow one holds up nothing but its own lane.
 PATIENCE_SECONDS = 2.0
 
+# For each checker, so that its other lanes in this process stop as well.
+_outages: Counter[int] = Counter()
+
 
 class Lane:
     def __init__(self, claim: Claim) -> None:
@@ -24,6 +27,7 @@ class Lane:
         self._waiting = deque(claim.requests)
         self._under_way: list[Job] = []
         self._replies: list[Reply] = []
+        self._outages_before = _outages[claim.checker.pk]
         self.made = 0
         self.seconds = 0.0
 
@@ -47,7 +51,9 @@ class Lane:
             if reply:
                 self._replies.append(reply)
                 if isinstance(reply[0][1], SourceDownError):
-                    self._waiting.clear()
+                    _outages[self._claim.checker.pk] += 1
+            if reply and _outages[self._claim.checker.pk] != self._outages_before:
+                self._waiting.clear()
             self._under_way = self._waiting.popleft() if self._waiting else []
             return self._under_way
 

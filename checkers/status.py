@@ -76,7 +76,7 @@ def held_up(checker: Checker, now: int) -> Wait | None:
             return Wait("The source is down, and is being probed", cause=checker.error)
         return Wait("The source is down. The next probe is at", checker.paused_until, checker.error)
     if checker.paused_until > now:
-        return Wait("The source asked for a pause until", checker.paused_until)
+        return Wait("To spare the source, it pauses until", checker.paused_until)
     return None
 
 

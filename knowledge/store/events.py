@@ -36,6 +36,8 @@ def news_of(before: Row, after: Row, actor: str) -> Iterator[News]:
     if before.held is None:
         return
     changed, held = before.digest != after.digest, after.held
+    if after.told_out_by and actor.startswith("checker:") and changed:
+        return  # A repair, which is told with the others of its cause as the answer comes back.
     types = [str(Event.Type.CHANGED)] if changed else []
     flaw = held and lasting_flaw(held)
     if flaw and (changed or flaw != lasting_flaw(before.held)):

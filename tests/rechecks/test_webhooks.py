@@ -190,7 +190,7 @@ def test_slack_hears_once_of_a_value_that_flaps(admin, hook, receiver, clock):
 def test_answers_that_repair_themselves_come_back_in_one_message(admin, source, hook, receiver):
     admin.write("k", 1)
     admin.checker("again", url=source.url + "/{key}", select="$.price")
-    answer = {"value": 1, "inputs": on("k"), "check": {"checker": "again"}}
+    answer = {"value": 7, "inputs": on("k"), "check": {"checker": "again"}}
     admin.batch([{"key": str(n), **answer} for n in range(30)])
     hook()
     admin.write("k", 2)
