@@ -16,7 +16,7 @@ from knowledge.models import Checker, Recheck
 from knowledge.reads.lookup import judge_now
 from knowledge.reads.upkeep import budget_left, may_ask
 from knowledge.rules.reading import Judge
-from knowledge.rules.times import DAY, HOUR, SECOND, parse_duration
+from knowledge.rules.times import HOUR, SECOND, parse_duration
 from knowledge.services.rechecks import queue_for_readers, shared_parts, worth_rechecking
 from knowledge.store import rows
 from knowledge.store.locking import writing_to
@@ -110,9 +110,9 @@ def claim(
                 [lease, now + parse_duration(definition.timeout) + LEASE_MARGIN, ids, now],
             )
         if definition.checks_per_day:
-            spent = checker.budget_spent if checker.budget_day == now // DAY else 0
-            checker.budget_day, checker.budget_spent = now // DAY, spent + len(jobs)
-            checker.save(update_fields=["budget_day", "budget_spent"])
+            checker.turn_to(now)
+            checker.budget_spent += len(jobs)
+            checker.save(update_fields=["budget_day", "budget_spent", "spent_on_reads"])
         return Claim(checker, definition, lease, now, _by_request(checker, jobs))
 
 
@@ -167,7 +167,7 @@ def _ready(checker: Checker, queued: list[Queued]) -> list[Job]:
         row = judge.nodes[job.id]
         if row.inputs:
             row.note_inputs([judge.nodes[each].digest for each, _ in row.inputs], judge.kinds)
-        if row.checker_name(judge.kinds) != checker.name or not _is_due(judge, row, job):
+        if row.checker_name(judge.kinds) != checker.name or not _is_due(checker, judge, row, job):
             dropped.append(row)
         elif not (row.inputs and _must_wait(checker, judge, job)):
             ready.append(job.id)
@@ -200,10 +200,12 @@ def _must_wait(checker: Checker, judge: Judge[Row], job: Queued) -> bool:
     return False
 
 
-def _is_due(judge: Judge[Row], row: Row, job: Queued) -> bool:
+def _is_due(checker: Checker, judge: Judge[Row], row: Row, job: Queued) -> bool:
     check_at = row.check_at(judge.kinds)
+    was_planned = checker.budget and not row.inputs and job.priority == Recheck.Priority.SCHEDULED
     return (
-        job.priority == Recheck.Priority.ASKED
+        (bool(was_planned) and row.held is not None and row.held.checked_at <= job.requested_at)
+        or job.priority == Recheck.Priority.ASKED
         or (check_at is not None and check_at <= judge.at)
         or (row.rest_until <= judge.at and row.id in judge.at_fault(row.id))
     )

@@ -21,11 +21,13 @@ from checkers.webhooks.sending import webhooks_with_news
 from knowledge import clock
 from knowledge.models import Checker, Recheck
 from knowledge.models.policy import AGENT
-from knowledge.reads.upkeep import HEARTBEAT, HEARTBEAT_SECONDS
+from knowledge.reads.upkeep import HEARTBEAT, HEARTBEAT_SECONDS, may_ask
 from knowledge.rules.times import DAY
 from knowledge.search import embedding
 from knowledge.services.feed import forget_old_events
+from knowledge.services.learning import spaces_with_news
 from knowledge.services.outcomes import forget_old_receipts
+from knowledge.services.planning import budgets_to_plan
 from knowledge.services.rechecks import queue_scheduled
 from knowledge.services.uses import forget_old_uses
 from knowledge.store.turns import spaces_to_catch_up
@@ -36,6 +38,9 @@ LOGS_KEPT = 7 * DAY
 
 _PAUSE_AFTER_FAULT_SECONDS = 2
 _MESSAGE_LIFE_SECONDS = 10
+_BACKLOG = 100
+_LEARNING_GAP_SECONDS = 10
+_ADAPTING_GAP_SECONDS = 600
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +66,7 @@ class Dispatcher(threading.Thread):
     def tick(self) -> None:
         queue_scheduled()
         now = clock.now()
-        self._dispatch_checks(now)
+        self._dispatch_learning(now, is_busy=self._dispatch_checks(now))
         for space_id in spaces_to_catch_up().values_list("id", flat=True):
             if self._every(tasks.CATCH_UP_SECONDS, ("catching up", space_id)):
                 _send(tasks.catch_up, space_id)
@@ -81,11 +86,28 @@ class Dispatcher(threading.Thread):
             forget_old_uses(now)
             jobs.forget_old_uploads(now)
 
-    def _dispatch_checks(self, now: int) -> None:
+    def _dispatch_checks(self, now: int) -> bool:
+        """Return whether some checker has a backlog that it is working through."""
+        is_busy = False
         has_jobs = Exists(Recheck.objects.filter(checker=OuterRef("pk")))
         for checker in Checker.objects.filter(has_jobs).exclude(type=AGENT):
-            for _ in waiting(checker, now, limit=free_lanes(checker, now)):
+            due = waiting(checker, now, limit=_BACKLOG) if may_ask(checker, now) else []
+            for _ in due[: free_lanes(checker, now)]:
                 _send(tasks.run_checks, checker.space_id, checker.pk, checker.version)
+            is_busy |= len(due) == _BACKLOG
+        return is_busy
+
+    def _dispatch_learning(self, now: int, *, is_busy: bool) -> None:
+        """Checks come first: while they have a backlog, learning gets a turn now and then."""
+        gap = _LEARNING_GAP_SECONDS if is_busy else tasks.CATCH_UP_SECONDS
+        if self._every(gap, "learning"):
+            for space_id in spaces_with_news().values_list("id", flat=True):
+                _send(tasks.learn, space_id)
+        for space_id, checker_id in budgets_to_plan(now).values_list("space_id", "id"):
+            if self._every(tasks.CATCH_UP_SECONDS, ("planning", checker_id)):
+                _send(tasks.plan, space_id, checker_id)
+        if self._every(_ADAPTING_GAP_SECONDS, "adapting"):
+            _send(tasks.adapt_kinds)
 
     def _every(self, seconds: float, chore: Hashable) -> bool:
         due = time.monotonic() - self._last_done.get(chore, -seconds) >= seconds

@@ -70,7 +70,8 @@ class CheckerType(Strict):
     concurrency: int = Field(default=4, ge=1, le=MAX_CONCURRENCY)
     """Requests at once, across all workers."""
     checks_per_day: int | None = Field(default=None, ge=1, le=10**9)
-    """Facts checked in a UTC day. Left out, there is no limit."""
+    """A budget, spent where it prevents the most wrong answers. Left out, facts are checked as
+    they age."""
 
     @field_validator("timeout")
     @classmethod

@@ -30,6 +30,7 @@ def observe(
             outcome = _record_refutation(ledger, timeline, job, result, started_at)
     except (ValueError, RefusedError) as error:
         raise CheckError(f"The result couldn't be stored. {error}") from None
+    timeline.row.asked_at = started_at
     _rest_if_uncured(timeline, job, started_at, ledger.now)
     return outcome
 

@@ -12,6 +12,7 @@ from checkers.observing import Outcome, observe
 from knowledge import sql
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.models import Checker
+from knowledge.rules.times import DAY
 from knowledge.rules.values import Value
 from knowledge.store.ledger import Ledger, open_ledger
 from knowledge.store.rows import to_json
@@ -109,7 +110,13 @@ def _close(
         fact_id, words = job.row.id, result.why if isinstance(result, Refuted) else ""
         requested_at, failures = leased[fact_id]
         if isinstance(result, CheckError):
-            words, again = str(result), now + int(health.backoff(failures) * jitter)
+            # On a budget, a fact that always fails would otherwise spend 24 checks a day.
+            pause = (
+                health.backoff(3 * failures, 30 * DAY)
+                if checker.budget
+                else health.backoff(failures)
+            )
+            words, again = str(result), now + int(pause * jitter)
             if isinstance(result, SourceDownError):
                 probed = checker.paused_until if checker.probes else again
                 again = max(probed, now + result.retry_after)

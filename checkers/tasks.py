@@ -11,6 +11,7 @@ from knowledge import clock
 from knowledge.models import Mark
 from knowledge.reads.upkeep import HEARTBEAT
 from knowledge.search import embedding
+from knowledge.services import learning, lifetimes, planning
 from knowledge.store import settling, turns
 from knowledge.transfer import jobs
 
@@ -62,3 +63,23 @@ def embed() -> None:
                 pass
         finally:
             _embedding.release()
+
+
+@shared_task(name="stilltrue.learn")
+def learn(space_id: int) -> None:
+    turn_ends = time.monotonic() + CATCH_UP_SECONDS
+    while time.monotonic() < turn_ends and learning.learn_some(space_id) | planning.hear_some(
+        space_id
+    ):
+        time.sleep(0.02)  # Lets other processes' writes in.
+
+
+@shared_task(name="stilltrue.plan")
+def plan(space_id: int, checker_id: int) -> None:
+    learn(space_id)
+    planning.plan(space_id, checker_id)
+
+
+@shared_task(name="stilltrue.adapt_kinds")
+def adapt_kinds() -> None:
+    lifetimes.adapt_learning_kinds()

@@ -129,6 +129,11 @@ class Pin(Action):
     """The moment at which the pin's value ends. "never" clears it."""
 
 
+class Bounds(Strict):
+    min: DurationText
+    max: DurationText
+
+
 class KindSettings(Strict):
     fresh_for: DurationText | None = None
     half_life: DurationText | None = None
@@ -140,6 +145,8 @@ class KindSettings(Strict):
     pinned: StrictBool | None = None
     """Pin facts when they are written. Left out, true only for instruction and goal."""
     checker: Name | None = None
+    learn: Bounds | None = None
+    """Let fresh_for follow how long these facts really last, within these bounds."""
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
@@ -147,4 +154,5 @@ class KindSettings(Strict):
         return self
 
     def stated(self) -> dict[str, Any]:
-        return {name: setting for name, setting in self if setting is not None}
+        stated = {name: setting for name, setting in self if setting is not None}
+        return stated | ({"learn": dict(self.learn)} if self.learn else {})

@@ -18,6 +18,7 @@ Usage: {program} COMMAND [--help]
   policy   Load kinds, sources and checkers from YAML
   import   Bring in an export, CSV, Markdown or another tool's memories
   export   Write out a space as JSON Lines or CSV
+  replay   Measure the schedule on a history of changes
   demo     Load or remove the demo space
 
 Django's own commands work too: see `{program} help`."""

@@ -17,12 +17,16 @@ def rows_of_space(name: str) -> Iterator[Row]:
     """Sightings of facts that weren't undone. Answers change only because their inputs do."""
     if not Space.objects.filter(name=name).exists():
         raise NotFoundError(unknown("space", name, Space.objects.values_list("name", flat=True)))
-    sightings = Observation.objects.filter(
-        fact__space__name=name,
-        fact__is_answer=False,
-        type__in=["value", "confirm"],
-        operation__undo=None,
-    ).order_by("fact_id", "observed_at", "sequence")
+    sightings = (
+        Observation.objects.filter(
+            fact__space__name=name,
+            fact__is_answer=False,
+            type__in=["value", "confirm"],
+            operation__undo=None,
+        )
+        .exclude(basis="unknown")
+        .order_by("fact_id", "observed_at", "sequence")
+    )
     fields = ("observed_at", "fact__kind", "fact__subject", "fact__entity", "fact__key", "digest")
     for at, kind, subject, entity, key, digest in sightings.values_list(*fields).iterator():
         yield Row(at, kind, f"{subject}\0{entity}", key, digest)

@@ -15,6 +15,7 @@ from knowledge.models.policy import AGENT
 from knowledge.reads.upkeep import worker_is_running
 from knowledge.rules.addresses import Address
 from knowledge.rules.times import MINUTE
+from knowledge.store.catalog import current_catalog
 from knowledge.store.rows import Row
 
 RUNS_SHOWN = 6
@@ -71,5 +72,7 @@ def fact_checks(actor: Actor, row: Row, checker: str) -> dict[str, Any]:
     wait = why_it_waits(job, now) if job else None
     if not job and row.rest_until > now:
         wait = Wait("The last check didn't settle it, so the next is at", row.rest_until)
+    elif not job and current_catalog(actor.space_id).budget_for(row):
+        wait = Wait("Its checker has a budget, which is spent on whatever is most worth a check")
     runs = CheckRun.objects.filter(fact_id=row.id).order_by("-started_at")[:5]
     return {"checker": checker, "actor": actor, "wait": wait, "runs": runs}

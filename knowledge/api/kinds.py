@@ -9,9 +9,10 @@ from knowledge.api import schemas
 from knowledge.api.replies import reply
 from knowledge.api.routing import AgentRequest, route
 from knowledge.fields import Name
+from knowledge.reads.chances import suggestion_for
 from knowledge.requests import KindSettings
 from knowledge.rules.kinds import Kind
-from knowledge.rules.times import format_duration
+from knowledge.rules.times import SECOND, format_duration
 from knowledge.services import policy
 from knowledge.store.catalog import current_catalog
 
@@ -36,6 +37,23 @@ def preview_kind(request: AgentRequest, name: Name, body: KindSettings) -> HttpR
     return reply({"effects": [each.as_json() for each in effects], "complete": complete})
 
 
+@route("GET", "/kinds/{name}/lifetime", Scope.ADMIN, {200: schemas.Lifetime})
+def read_lifetime(request: AgentRequest, name: Name) -> HttpResponse:
+    """How long this kind's facts really stay true, and the thresholds that this suggests."""
+    request.auth.require_whole_space()
+    current_catalog(request.auth.space_id).require_kind(name)
+    if not (found := suggestion_for(request.auth.space_id, name)):
+        return reply({"suggestion": None})
+    points = zip(*(each[::10].tolist() for each in found.curve), strict=True)
+    suggestion = {
+        "fresh_for": format_duration(found.fresh_for),
+        "expire_after": format_duration(found.expire_after),
+        "evidence": found.evidence,
+        "curve": [{"age_seconds": age / SECOND, "still_right": share} for age, share in points],
+    }
+    return reply({"suggestion": suggestion})
+
+
 def _kind_view(name: str, kind: Kind) -> dict[str, Any]:
     return {
         "name": name,
@@ -45,4 +63,6 @@ def _kind_view(name: str, kind: Kind) -> dict[str, Any]:
         "strict": kind.strict,
         "pinned": kind.pinned,
         "checker": kind.checker or None,
+        "learn": kind.learns
+        and dict(zip(("min", "max"), map(format_duration, kind.learns), strict=True)),
     }

@@ -4,24 +4,38 @@ from django.http import HttpResponse
 from ninja import Query
 from pydantic import Field
 
-from knowledge.accounts.actors import Scope
+from knowledge.accounts.actors import Actor, Scope
 from knowledge.api import schemas
 from knowledge.api.replies import reply
 from knowledge.api.routing import AgentRequest, route
-from knowledge.fields import Subject
+from knowledge.errors import InvalidError
+from knowledge.fields import Strict, Subject
 from knowledge.reads import relations
+from knowledge.reads.chances import chances
 from knowledge.reads.history import history
 from knowledge.reads.listing import Filters, Paging, visible_subjects
 from knowledge.reads.lookup import address_of, examine
 from knowledge.reads.told import who_was_told
-from knowledge.reads.views import event_view, prompt_view, told_view, tree_node, view
+from knowledge.reads.views import Json, event_view, prompt_view, told_view, tree_node, view
 from knowledge.requests import Place
 from knowledge.services.recall import AsOf, ContextQuery, Lookup, browse, context, recall
+from knowledge.services.waiting import Found
 from knowledge.store.settling import is_settling
 
 
-class ListQuery(Filters):
+class Showing(Strict):
     last_known: bool = False
+    """Include the value even if it is out. A strict kind's expired value stays hidden."""
+    chance: bool = False
+    """Add the estimated chance that it is still true."""
+
+
+class LookupQuery(Showing, Lookup):
+    pass
+
+
+class ListQuery(Showing, Filters):
+    pass
 
 
 class HistoryQuery(Paging, Place):
@@ -44,9 +58,14 @@ class DependentsQuery(Paging, Place):
 
 
 @route("GET", "/facts/lookup", Scope.READ, {200: schemas.View})
-def look_up(request: AgentRequest, query: Query[Lookup]) -> HttpResponse:
+def look_up(request: AgentRequest, query: Query[LookupQuery]) -> HttpResponse:
     """One fact or answer, with its age, state and verdict. If stale or out, it is rechecked."""
-    return reply(view(recall(request.auth, query), last_known=query.last_known))
+    if query.chance and (query.at is not None or query.known_at is not None):
+        raise InvalidError(
+            "There is an estimate only for now. Leave out at and known_at.", "chance"
+        )
+    [shown] = _views(request.auth, [recall(request.auth, query)], query)
+    return reply(shown)
 
 
 @route("GET", "/facts", Scope.READ, {200: schemas.Listing})
@@ -57,7 +76,7 @@ def list_facts(request: AgentRequest, query: Query[ListQuery]) -> HttpResponse:
     page = browse(actor, query)
     return reply(
         {
-            "items": [view(reading, last_known=query.last_known) for _, reading in page.found],
+            "items": _views(actor, page.found, query),
             "next": page.next,
             "space": actor.space,
             "subjects": visible_subjects(actor, query.subject, query.all_subjects),
@@ -118,3 +137,11 @@ def who_am_i(request: AgentRequest) -> HttpResponse:
     return reply(
         {"space": actor.space, "name": actor.name, "scope": scope, "subject": actor.subject}
     )
+
+
+def _views(actor: Actor, found: Found, showing: Showing) -> list[Json]:
+    views = [view(reading, last_known=showing.last_known) for _, reading in found]
+    if showing.chance:
+        for shown, chance in zip(views, chances(actor.space_id, found), strict=True):
+            shown["chance"] = chance and round(chance, 6)
+    return views

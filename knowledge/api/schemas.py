@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from knowledge.fields import Strict
-from knowledge.requests import Check
+from knowledge.requests import Bounds, Check
 from knowledge.rules.ageing import Reason, State, Verdict
 from knowledge.rules.belief import Status
 from knowledge.rules.guards import Guard
@@ -56,6 +56,8 @@ class View(Address):
     """Missing once a strict value has expired."""
     check: Check | None = None
     """The checker and arguments that a write named. Missing if none did."""
+    chance: float | None = None
+    """If asked for: the estimated chance that it is still true. Null if there is no estimate."""
     flapping: bool = False
     """It keeps going back and forth between values. Missing if it doesn't."""
     source: str
@@ -203,6 +205,24 @@ class Kind(Strict):
     strict: bool
     pinned: bool
     checker: str | None
+    learn: Bounds | None
+
+
+class Survivors(Strict):
+    age_seconds: float
+    still_right: float
+
+
+class Suggested(Strict):
+    fresh_for: str
+    expire_after: str
+    evidence: str
+    curve: list[Survivors]
+
+
+class Lifetime(Strict):
+    suggestion: Suggested | None
+    """Null until there is enough history."""
 
 
 class Kinds(Strict):

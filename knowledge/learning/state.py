@@ -69,6 +69,6 @@ def first_sighted(observed_at: ArrayLike, now: float) -> Records:
     return states
 
 
-def unpack(rows: Iterable[bytes], layout: np.dtype[np.void]) -> Records:
+def unpack(rows: Iterable[bytes | memoryview], layout: np.dtype[np.void]) -> Records:
     """The inverse of `tobytes()` on each record."""
     return np.frombuffer(bytearray().join(rows), layout)

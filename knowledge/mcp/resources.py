@@ -40,7 +40,7 @@ def read_resource(actor: Actor, uri: str) -> types.ReadResourceResult:
     if not uri.startswith(_START):
         raise InvalidError(f"A resource's URI is {TEMPLATE.uri_template}.")
     place = parse(Place, dict(parse_qsl(uri.removeprefix(_START), keep_blank_values=True)))
-    reading = recall(actor, Lookup(**dict(place)))
+    _, reading = recall(actor, Lookup(**dict(place)))
     left = _FOR_WHAT_NEVER_AGES if reading.stale_at >= NEVER else reading.stale_at - reading.at
     text = msgspec.json.encode(view(reading)).decode()
     return types.ReadResourceResult(

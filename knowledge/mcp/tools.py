@@ -102,7 +102,7 @@ def recall(actor: Actor, arguments: Recalling) -> Json:
     value: find it out anew, and don't guess."""
     if arguments.entity and arguments.key:
         exact = reading.Lookup(**arguments.model_dump(include={"entity", "key", "subject", "wait"}))
-        return brief(view(reading.recall(actor, exact)))
+        return brief(view(reading.recall(actor, exact)[1]))
     given = arguments.model_dump(include={"entity", "subject", "limit", "cursor"})
     page = reading.browse(actor, Filters(q=arguments.query, **given))
     items = [brief(view(found)) for _, found in page.found]

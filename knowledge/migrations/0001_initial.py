@@ -42,8 +42,10 @@ class Migration(migrations.Migration):
                 ("weighed", models.BooleanField()),
                 ("flaps", models.BooleanField()),
                 ("embedded", models.BooleanField()),
+                ("unlearnt", models.BooleanField()),
                 ("observation_count", models.BigIntegerField()),
                 ("recorded_at", models.BigIntegerField()),
+                ("asked_at", models.BigIntegerField()),
                 ("rest_until", models.BigIntegerField()),
                 ("tried_inputs", models.CharField(max_length=32)),
                 ("checker", models.CharField(max_length=100)),
@@ -69,7 +71,7 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Event",
+            name="Demand",
             fields=[
                 (
                     "id",
@@ -77,38 +79,12 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("at", models.BigIntegerField()),
-                (
-                    "type",
-                    models.CharField(
-                        choices=[
-                            ("changed", "Changed"),
-                            ("refuted", "Refuted"),
-                            ("retracted", "Retracted"),
-                            ("flapping", "Flapping"),
-                            ("answer.out", "Answer Out"),
-                            ("answer.back", "Answer Back"),
-                            ("proposal", "Proposal"),
-                            ("checker.failing", "Checker Failing"),
-                            ("checker.recovered", "Checker Recovered"),
-                        ],
-                        max_length=32,
-                    ),
-                ),
-                ("subject", models.TextField()),
-                ("details", models.TextField()),
+                ("fact_id", models.BigIntegerField()),
+                ("reads", models.BigIntegerField()),
                 (
                     "space",
                     models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        to="accounts.space",
-                    ),
-                ),
-                (
-                    "fact",
-                    models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.CASCADE, to="knowledge.fact"
+                        on_delete=django.db.models.deletion.CASCADE, to="accounts.space"
                     ),
                 ),
             ],
@@ -212,6 +188,51 @@ class Migration(migrations.Migration):
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         to="knowledge.fact",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.BigIntegerField()),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[
+                            ("changed", "Changed"),
+                            ("refuted", "Refuted"),
+                            ("retracted", "Retracted"),
+                            ("flapping", "Flapping"),
+                            ("answer.out", "Answer Out"),
+                            ("answer.back", "Answer Back"),
+                            ("proposal", "Proposal"),
+                            ("checker.failing", "Checker Failing"),
+                            ("checker.recovered", "Checker Recovered"),
+                        ],
+                        max_length=32,
+                    ),
+                ),
+                ("subject", models.TextField()),
+                ("details", models.TextField()),
+                (
+                    "fact",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, to="knowledge.fact"
+                    ),
+                ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="accounts.space",
                     ),
                 ),
             ],
@@ -347,6 +368,30 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Pool",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.TextField()),
+                ("state", models.BinaryField()),
+                (
+                    "space",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="accounts.space",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Posting",
@@ -632,6 +677,10 @@ class Migration(migrations.Migration):
                 ("paused_until", models.BigIntegerField(default=0)),
                 ("budget_day", models.BigIntegerField(default=0)),
                 ("budget_spent", models.BigIntegerField(default=0)),
+                ("spent_on_reads", models.BigIntegerField(default=0)),
+                ("competing", models.BigIntegerField(default=0)),
+                ("pace", models.BinaryField(null=True)),
+                ("plan_at", models.BigIntegerField(null=True)),
                 ("failures", models.BigIntegerField(default=0)),
                 ("error", models.TextField(default="")),
                 ("probes", models.IntegerField(default=0)),
@@ -653,6 +702,45 @@ class Migration(migrations.Migration):
                     models.UniqueConstraint(fields=("space", "name"), name="one_checker_a_name")
                 ],
             },
+        ),
+        migrations.CreateModel(
+            name="Estimate",
+            fields=[
+                (
+                    "fact",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="knowledge.fact",
+                    ),
+                ),
+                ("kind", models.CharField(max_length=100)),
+                ("family", models.BigIntegerField()),
+                ("draw", models.BigIntegerField()),
+                ("sequence", models.BigIntegerField()),
+                ("seen_at", models.BigIntegerField()),
+                ("digest", models.CharField(max_length=32)),
+                ("due", models.BigIntegerField()),
+                ("state", models.BinaryField()),
+                (
+                    "checker",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        to="knowledge.checker",
+                    ),
+                ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="accounts.space",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Recheck",
@@ -757,6 +845,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="fact",
             index=models.Index(
+                condition=models.Q(("unlearnt", True)), fields=["space", "id"], name="to_learn"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="fact",
+            index=models.Index(
                 condition=models.Q(("check_at__isnull", False)),
                 fields=["check_at"],
                 name="facts_due",
@@ -773,14 +867,6 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="fact",
             constraint=models.UniqueConstraint(fields=("locator",), name="one_fact_an_address"),
-        ),
-        migrations.AddIndex(
-            model_name="event",
-            index=models.Index(fields=["space", "id"], name="events_in_order"),
-        ),
-        migrations.AddIndex(
-            model_name="event",
-            index=models.Index(fields=["space", "subject", "id"], name="events_by_subject"),
         ),
         migrations.AddIndex(
             model_name="embedding",
@@ -803,6 +889,14 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 fields=("fact", "derivation"), name="one_row_a_derivation"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["space", "id"], name="events_in_order"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["space", "subject", "id"], name="events_by_subject"),
         ),
         migrations.AddConstraint(
             model_name="formerdependency",
@@ -835,6 +929,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 fields=("fact", "observed_at", "sequence"), name="log_order"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="pool",
+            constraint=models.UniqueConstraint(fields=("space", "name"), name="one_pool_a_name"),
         ),
         migrations.AddIndex(
             model_name="proposal",
@@ -881,6 +979,30 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="version",
             constraint=models.UniqueConstraint(fields=("fact", "digest"), name="one_row_a_value"),
+        ),
+        migrations.AddIndex(
+            model_name="estimate",
+            index=models.Index(fields=["family", "fact"], name="siblings"),
+        ),
+        migrations.AddIndex(
+            model_name="estimate",
+            index=models.Index(fields=["space", "kind", "draw"], name="samples"),
+        ),
+        migrations.AddIndex(
+            model_name="estimate",
+            index=models.Index(
+                condition=models.Q(("checker__isnull", False)),
+                fields=["checker", "due"],
+                name="worth_first",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="estimate",
+            index=models.Index(
+                condition=models.Q(("checker__isnull", False)),
+                fields=["checker", "fact"],
+                name="in_turn",
+            ),
         ),
         migrations.AddIndex(
             model_name="recheck",

@@ -3,6 +3,7 @@
 from knowledge.models.decisions import Operation, Proposal, Receipt, Snooze
 from knowledge.models.events import Event, Turn
 from knowledge.models.facts import Dependency, Fact, FormerDependency, Unsettled
+from knowledge.models.learning import Demand, Estimate, Pool
 from knowledge.models.log import Answer, Checkpoint, Observation, Version
 from knowledge.models.policy import Checker, KindOverride, Source
 from knowledge.models.search import Embedding, Posting
@@ -12,8 +13,10 @@ __all__ = [
     "Answer",
     "Checker",
     "Checkpoint",
+    "Demand",
     "Dependency",
     "Embedding",
+    "Estimate",
     "Event",
     "Fact",
     "FormerDependency",
@@ -21,6 +24,7 @@ __all__ = [
     "Mark",
     "Observation",
     "Operation",
+    "Pool",
     "Posting",
     "Proposal",
     "Receipt",

@@ -37,9 +37,11 @@ class Fact(models.Model):
     weighed = models.BooleanField()
     flaps = models.BooleanField()
     embedded = models.BooleanField()
+    unlearnt = models.BooleanField()  # Its estimate has yet to take in its latest change.
 
     observation_count = models.BigIntegerField()
     recorded_at = models.BigIntegerField()
+    asked_at = models.BigIntegerField()  # Its last check, whatever date the source gave.
     # A check that couldn't make it fresh isn't repeated before this.
     rest_until = models.BigIntegerField()
     tried_inputs = models.CharField(max_length=32)  # Of that check. Others end an answer's rest.
@@ -63,6 +65,7 @@ class Fact(models.Model):
             models.Index(fields=["space", "subject", "id"], condition=Q(pinned=True), name="pins"),
             models.Index(fields=["space", "id"], condition=Q(flaps=True), name="flapping"),
             models.Index(fields=["id"], condition=Q(embedded=False), name="to_embed"),
+            models.Index(fields=["space", "id"], condition=Q(unlearnt=True), name="to_learn"),
             models.Index(
                 fields=["check_at"], condition=Q(check_at__isnull=False), name="facts_due"
             ),

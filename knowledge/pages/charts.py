@@ -1,12 +1,23 @@
-"""Coordinates for the two charts, in per cent of their width and height."""
+"""Coordinates for the charts, in per cent of their width and height."""
 
+import math
 from typing import NamedTuple
 
+import numpy as np
+
+from knowledge.learning.lifetimes import Suggestion
 from knowledge.reads.life import Life
 from knowledge.reads.overview import Tally
+from knowledge.rules.kinds import Lifetime
 from knowledge.rules.reading import Reading
+from knowledge.rules.times import DAY, HOUR, MINUTE, NEVER, SECOND, YEAR
 
 _GAP = 0.18
+_AGES = {
+    "1 s": SECOND, "10 s": 10 * SECOND, "1 min": MINUTE, "10 min": 10 * MINUTE,
+    "1 hour": HOUR, "6 hours": 6 * HOUR, "1 day": DAY, "1 week": 7 * DAY,
+    "30 days": 30 * DAY, "1 year": YEAR, "10 years": 10 * YEAR,
+}  # fmt: skip
 
 
 class Block(NamedTuple):
@@ -29,6 +40,49 @@ class LifeChart(NamedTuple):
     now: float
     marks: list[tuple[float, str]]
     thresholds: list[tuple[float, str]]
+
+
+class Threshold(NamedTuple):
+    x: float | None  # None if it never comes.
+    still_right: float | None  # None if it lies beyond what has been watched.
+
+
+class SurvivalChart(NamedTuple):
+    points: str
+    ticks: list[tuple[float, str]]
+    stale: Threshold
+    expires: Threshold
+    suggested_stale: Threshold
+    suggested_expires: Threshold
+
+
+def survival_chart(suggestion: Suggestion, present: Lifetime) -> SurvivalChart:
+    """Age runs on a logarithmic scale."""
+    ages, shares = suggestion.curve
+    marked = [
+        present.fresh_for,
+        present.expire_after,
+        suggestion.fresh_for,
+        suggestion.expire_after,
+    ]
+    finite = [age for age in marked if age < NEVER]
+    low, high = max(min(finite) / 10, SECOND / 10), max(finite) * 4
+
+    def x(age: float) -> float:
+        return round(100 * math.log(max(age, low) / low) / math.log(high / low), 2)
+
+    def threshold(age: int) -> Threshold:
+        share = float(np.interp(age, ages, shares)) if age <= ages[-1] else None
+        return Threshold(x(age) if age < NEVER else None, share)
+
+    shown = (ages >= low) & (ages <= high)
+    return SurvivalChart(
+        " ".join(
+            f"{x(a)},{100 - 100 * s:.1f}" for a, s in zip(ages[shown], shares[shown], strict=True)
+        ),
+        [(x(age), words) for words, age in _AGES.items() if low <= age <= high],
+        *map(threshold, marked),
+    )
 
 
 def columns(reads: dict[int, Tally]) -> list[Column]:

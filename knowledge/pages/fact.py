@@ -15,6 +15,7 @@ from knowledge.pages.charts import life_chart
 from knowledge.pages.outline import outline
 from knowledge.pages.shell import filled_in, in_space, page
 from knowledge.reads import life
+from knowledge.reads.chances import chances
 from knowledge.reads.history import history
 from knowledge.reads.items import proposals_for
 from knowledge.reads.listing import Paging, facts_of, with_verdict
@@ -77,6 +78,7 @@ def fact_page(request: HttpRequest, actor: Actor) -> HttpResponse:
         is_future=at is not None and at > now,
         jumps={words: format_instant(now + offset) for words, offset in _JUMPS.items()},
         opened=query.open,
+        chance=chances(actor.space_id, [(judge, reading)])[0] if at is None else None,
         remedy=_remedy(judge, reading),
         outline=outline(judge, reading, clicks) if reading.held.inputs else None,
         chart=life_chart(life.life(reading, judge.kinds[reading.node.kind]), reading),

@@ -119,4 +119,7 @@ def _settings(fields: dict[str, Any]) -> KindSettings:
     except ValueError:
         raise InvalidError("Give a JSON list, such as [null, false].", "absent_values") from None
     switches = {name: name in fields for name in ("strict", "pinned")}
-    return parse(KindSettings, fields | switches | {"absent_values": absent})
+    bounds = {end: fields.pop(f"learn_{end}") for end in ("min", "max") if f"learn_{end}" in fields}
+    return parse(
+        KindSettings, fields | switches | {"absent_values": absent, "learn": bounds or None}
+    )

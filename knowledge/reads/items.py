@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from knowledge import clock, sql
 from knowledge.models import Proposal, Recheck
+from knowledge.reads.chances import chances
 from knowledge.reads.listing import facts_of, read_all
 from knowledge.reads.review import Key, Why, needing_a_person, snoozed
 from knowledge.rules.addresses import Address
 from knowledge.rules.reading import Culprit, Reading
-from knowledge.rules.sentences import what_happened
+from knowledge.rules.sentences import chance_in_words, what_happened
 from knowledge.rules.times import span_in_words
 from knowledge.store import log
 from knowledge.store.rows import Row, to_json
@@ -79,7 +80,9 @@ def facts_behind(
 def items(space_id: int, keys: Collection[Key]) -> list[Item]:
     facts, proposals = facts_behind(space_id, keys)
     ids = list(set(facts.values()))
-    readings = {reading.node.id: reading for _, reading in read_all(space_id, ids)}
+    judged = list(read_all(space_id, ids))
+    readings = {reading.node.id: reading for _, reading in judged}
+    likely = dict(zip(readings, chances(space_id, judged), strict=True))
     among = facts_of(space_id).filter(id__in=ids)
     whys = {entry.key: entry.why for entry in needing_a_person(space_id, among)}
     asleep = snoozed(space_id, ids)
@@ -107,7 +110,8 @@ def items(space_id: int, keys: Collection[Key]) -> list[Item]:
             explanation = f"It {changed}, after answers were derived from it."
             other = used.get((fact_id, affected.used))
         else:
-            explanation = f"{_trouble(reading)} {_why_no_checker(reading, errors.get(fact_id))}"
+            trouble = _trouble(reading) + _odds(likely[fact_id])
+            explanation = f"{trouble} {_why_no_checker(reading, errors.get(fact_id))}"
         why = whys.get(key)
         found.append(
             Item(key, reading, why, explanation, affected, asleep.get(key), proposal, other)
@@ -146,6 +150,10 @@ def _trouble(reading: Reading) -> str:
     if reason := reading.own.reason:
         return f"It {what_happened(Culprit(reason, [reading.node]), reading.at)}."
     return f"Stale for {span_in_words(reading.at - reading.own.moments.stale_at)}."
+
+
+def _odds(chance: float | None) -> str:
+    return "" if chance is None else f" {chance_in_words(chance).capitalize()} likely still true."
 
 
 def _why_no_checker(reading: Reading, error: str | None) -> str:

@@ -14,6 +14,7 @@ from knowledge import clock, sql
 from knowledge.accounts.actors import Actor
 from knowledge.fields import Name, Note, Subject
 from knowledge.models import Checker, Dependency, Fact, Proposal, Recheck, Snooze
+from knowledge.reads.chances import chances_by_id
 from knowledge.reads.imported import of_interest
 from knowledge.reads.listing import (
     Filters,
@@ -105,7 +106,13 @@ def queue(actor: Actor, filters: ReviewFilters) -> tuple[list[Entry], dict[Key, 
         entries = [entry for entry in entries if entry.fact_id in found]
     reads = recent_reads(actor.space_id) if entries else {}
     harm = {entry.key: reads.get(_read_as(entry), 0) for entry in entries}
-    entries.sort(key=lambda entry: (-harm[entry.key], WHYS.index(entry.why), entry.key.id))
+    still_true = chances_by_id(actor.space_id, [e.fact_id for e in entries if e.why == "stale"])
+
+    def urgency(entry: Entry) -> tuple[float, ...]:
+        doubt = 1 - still_true.get(entry.fact_id, 0) if entry.why == "stale" else 1
+        return -harm[entry.key] * doubt, WHYS.index(entry.why), -doubt, entry.key.id
+
+    entries.sort(key=urgency)
     return entries, harm
 
 

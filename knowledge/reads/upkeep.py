@@ -15,9 +15,8 @@ def worker_is_running() -> bool:
 
 
 def budget_left(checker: Checker, now: int) -> float:
-    limit: int | None = checker.settings.get("checks_per_day")
     spent = checker.budget_spent if checker.budget_day == now // DAY else 0
-    return float("inf") if limit is None else limit - spent
+    return float("inf") if checker.budget is None else checker.budget - spent
 
 
 def may_ask(checker: Checker, now: int) -> bool:

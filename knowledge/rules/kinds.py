@@ -56,6 +56,7 @@ class Kind:
         strict: bool = False,
         pinned: bool = False,
         checker: str | None = None,
+        learn: dict[str, str] | None = None,
     ) -> None:
         if not (fresh_for or half_life):
             raise ValueError("Give fresh_for (or half_life), such as 24h or never.")
@@ -74,6 +75,12 @@ class Kind:
         self.strict = strict
         self.pinned = pinned
         self.checker = checker or ""
+        # The bounds within which `fresh_for` follows the kind's history.
+        self.learns = (
+            (parse_duration(learn["min"]), parse_duration(learn["max"])) if learn else None
+        )
+        if self.learns and self.learns[0] > self.learns[1]:
+            raise ValueError("learn's min can't be above its max.")
 
     def lifetime(self, digest: str) -> Lifetime:
         return self.absent if digest in self.absences else self.present

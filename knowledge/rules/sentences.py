@@ -64,6 +64,11 @@ def evidence_in_words(held: Held) -> str:
     return f"{seen}, refuted {_times(held.refutations)}" if held.refutations else seen
 
 
+def chance_in_words(chance: float) -> str:
+    """An estimate is never certain."""
+    return "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
+
+
 def _condition(reading: Reading) -> str:
     held, weakest = reading.held, reading.weakest
     if held.pinned:

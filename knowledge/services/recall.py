@@ -6,9 +6,10 @@ from knowledge.reads.listing import Filters, Page, list_facts
 from knowledge.reads.lookup import address_of, examine
 from knowledge.reads.prompt import Prompt, PromptQuery, pack
 from knowledge.requests import Place
-from knowledge.rules.reading import Reading
+from knowledge.rules.reading import Judge, Reading
 from knowledge.services import uses
 from knowledge.services.waiting import Found, WaitSeconds, after_rechecks
+from knowledge.store.rows import Row
 
 
 class AsOf(Place):
@@ -30,13 +31,13 @@ class ContextQuery(PromptQuery):
     """If this asks for rechecks, wait up to so many seconds for them, and pack again."""
 
 
-def recall(actor: Actor, lookup: Lookup) -> Reading:
+def recall(actor: Actor, lookup: Lookup) -> tuple[Judge[Row], Reading]:
     address = address_of(actor, lookup)
     if lookup.at is not None or lookup.known_at is not None:
-        return examine(actor, address, lookup.at, lookup.known_at)[1]
+        return examine(actor, address, lookup.at, lookup.known_at)
     [(judge, reading)] = after_rechecks(actor, lambda: [examine(actor, address)], lookup.wait)
     uses.note_use(actor, judge, reading)
-    return reading
+    return judge, reading
 
 
 def browse(actor: Actor, filters: Filters) -> Page:

@@ -1,5 +1,6 @@
 """Adding to the queue of rechecks. The `checkers` package takes from it."""
 
+import math
 import random
 import zlib
 from collections.abc import Iterable, Mapping
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from knowledge import clock, sql
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import ConflictError
-from knowledge.models import Recheck
+from knowledge.models import Checker, Recheck
 from knowledge.requests import Action
 from knowledge.rules.ageing import CHECK_AFTER
 from knowledge.rules.reading import Judge
@@ -20,6 +21,7 @@ from knowledge.store.locking import writing_to
 from knowledge.store.rows import Row
 
 SCHEDULED_AT_ONCE = 1000
+FEWEST_FOR_READS = 20
 
 _UNTRIED = (False, "", 0, 0, "")
 # A repeat joins the open row. Only an explicit request cuts a backoff short.
@@ -80,7 +82,34 @@ def queue_for_readers(space_id: int, seen: Mapping[int, int]) -> None:
         wanted = [
             (row, now) for row in rows.by_id(seen).values() if row.recorded_at == seen[row.id]
         ]
-        _enqueue(catalog_at(space_id, revision), wanted, Recheck.Priority.READ, now)
+        catalog = catalog_at(space_id, revision)
+        _enqueue(catalog, _affordable(catalog, wanted, now), Recheck.Priority.READ, now)
+
+
+def share_for_reads(budget: int) -> int:
+    """Left to themselves, reads would spend a whole budget on whatever is asked for first."""
+    return min(max(FEWEST_FOR_READS, budget // 4), math.ceil(0.8 * budget))
+
+
+def _affordable(catalog: Catalog, wanted: list[tuple[Row, int]], now: int) -> list[tuple[Row, int]]:
+    budgets = {row.id: each for row, _ in wanted if (each := catalog.budget_for(row))}
+    if not budgets:
+        return wanted
+    queued = set(Recheck.objects.filter(pk__in=budgets).values_list("pk", flat=True))
+    refused: set[int] = set()
+    for checker in Checker.objects.filter(pk__in=budgets.values()):
+        checker.turn_to(now)
+        new = [each for each in budgets if budgets[each] == checker.pk and each not in queued]
+        room = max(share_for_reads(checker.budget or 0) - checker.spent_on_reads, 0)
+        refused.update(new[room:])
+        if room and new:
+            checker.spent_on_reads += len(new[:room])
+            checker.save(update_fields=["budget_day", "budget_spent", "spent_on_reads"])
+    return [(row, at) for row, at in wanted if row.id not in refused]
+
+
+def queue_planned(catalog: Catalog, chosen: Iterable[Row], now: int) -> None:
+    _enqueue(catalog, [(row, now) for row in chosen], Recheck.Priority.SCHEDULED, now)
 
 
 def queue_scheduled() -> int:
@@ -95,7 +124,7 @@ def queue_scheduled() -> int:
             now, catalog = clock.now(), catalog_at(space_id, revision)
             found = sql.rows(f"SELECT id, check_at FROM knowledge_fact WHERE id {test}", [ids])
             times = {fact_id: at for fact_id, at in found if at is not None and at <= now}
-            still_due = rows.by_id(times).values()
+            still_due = [r for r in rows.by_id(times).values() if not catalog.budget_for(r)]
             repairs = [(row, now) for row in still_due if times[row.id] == ALWAYS]
             rest = [(r, _jittered(r, times[r.id])) for r in still_due if times[r.id] > ALWAYS]
             _enqueue(catalog, repairs, Recheck.Priority.REPAIR, now)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import ConflictError, NotFoundError, unknown
 from knowledge.models import Checker, Fact, Operation, Recheck
+from knowledge.store import settling
 from knowledge.store.catalog import revise
 from knowledge.store.ledger import Ledger, open_ledger
 
@@ -35,8 +36,14 @@ def register_checker(actor: Actor, name: str, entry: Registration, reason: str =
         outdated = under_way.filter(leased_until__gt=0).exclude(checker__settings=entry.settings)
         outdated.update(lease="", leased_until=0, not_before=ledger.now)
         stored = {"type": entry.type, "settings": entry.settings, "shared_by": entry.shared_by}
+        has_budget, was = (
+            bool(entry.settings.get("checks_per_day")),
+            ledger.catalog.checkers.get(name),
+        )
         checker, _ = Checker.objects.update_or_create(
-            space_id=actor.space_id, name=name, defaults=stored
+            space_id=actor.space_id,
+            name=name,
+            defaults=stored | {"plan_at": 0 if has_budget else None},
         )
         # The new settings may well be the cure for whatever was failing.
         _end_waits(ledger, checker)
@@ -44,7 +51,11 @@ def register_checker(actor: Actor, name: str, entry: Registration, reason: str =
         for timeline in ledger.by_id(list(resting.values_list("id", flat=True))):
             timeline.touched = timeline.row.checker_name(ledger.catalog.kinds) == name
         ledger.record("set checker", target=name, before=before, after=entry.shown, reason=reason)
-        revise(actor.space_id)
+        ledger.catalog = revise(actor.space_id)
+        if was and was.has_budget != has_budget:
+            scheduled = Recheck.objects.filter(checker=checker, priority=Recheck.Priority.SCHEDULED)
+            scheduled.filter(leased_until=0).delete()
+            settling.settle_checker(actor.space_id, name, ledger.catalog.kinds)
 
 
 def retry_checker(actor: Actor, name: str) -> None:

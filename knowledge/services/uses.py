@@ -14,7 +14,7 @@ from django.db import close_old_connections
 from knowledge import clock, sql
 from knowledge.accounts.actors import Actor
 from knowledge.accounts.models import Space
-from knowledge.models import Use
+from knowledge.models import Checker, Use
 from knowledge.rules.reading import Judge, Reading
 from knowledge.rules.times import DAY, HOUR
 from knowledge.services.rechecks import queue_for_readers, worth_rechecking
@@ -32,6 +32,12 @@ _ADD = """
     WHERE f.id = %s AND t.id = %s
     ON CONFLICT (fact_id, hour, token_id, digest, met)
     DO UPDATE SET count = u.count + excluded.count
+"""
+_TELL_THE_SCHEDULE = """
+    INSERT INTO knowledge_demand (space_id, fact_id, reads)
+    SELECT f.space_id, f.id, %s FROM knowledge_fact f WHERE f.id = %s AND EXISTS (
+        SELECT 1 FROM knowledge_checker WHERE space_id = f.space_id AND plan_at IS NOT NULL
+    )
 """
 
 logger = logging.getLogger(__name__)
@@ -94,6 +100,8 @@ def flush() -> None:
     added = [(*key[2:], tallies[key], *key[:2]) for key in sorted(tallies)]
     with writing():
         sql.execute_many(_ADD, added)
+        if Checker.objects.filter(plan_at__isnull=False).exists():
+            sql.execute_many(_TELL_THE_SCHEDULE, [(n, key[0]) for key, n in tallies.items()])
         marked = [(clock.now(), token_id) for token_id in sorted(used)]
         sql.execute_many("UPDATE accounts_token SET last_used_at = %s WHERE id = %s", marked)
 

@@ -8,11 +8,13 @@ from knowledge.accounts.models import Space, new_revision
 from knowledge.errors import InvalidError, unknown
 from knowledge.models import Checker, KindOverride
 from knowledge.rules.kinds import BUILT_IN, Kind
+from knowledge.store.rows import Row
 
 
 class Registered(NamedTuple):
     id: int
     shared_by: list[str] | None
+    has_budget: bool
 
 
 class Catalog(NamedTuple):
@@ -24,6 +26,12 @@ class Catalog(NamedTuple):
         if name not in self.kinds:
             raise InvalidError(unknown("kind", name, self.kinds), "kind")
         return self.kinds[name]
+
+    def budget_for(self, row: Row) -> int | None:
+        """The checker whose budget decides when this fact is checked, in place of its age."""
+        checker = self.checkers.get(row.checker_name(self.kinds))
+        is_wanted = row.held and not row.inputs and row.held.retracted_at is None
+        return checker.id if checker and checker.has_budget and is_wanted else None
 
     def require_checker(self, name: str, field: str) -> None:
         if name not in self.checkers:
@@ -38,7 +46,7 @@ def catalog_at(space_id: int, revision: int) -> Catalog:
     checkers = Checker.objects.filter(space_id=space_id).order_by("name")
     return Catalog(
         {name: Kind(**settings[name]) for name in sorted(settings)},
-        {each.name: Registered(each.pk, each.shared_by) for each in checkers},
+        {each.name: Registered(each.pk, each.shared_by, bool(each.budget)) for each in checkers},
         settings,
     )
 

@@ -27,6 +27,7 @@ class Row(Node):
     rest_until: int = 0
     tried_inputs: str = ""
     told_out_by: int = 0
+    asked_at: int = 0
     # The space's, read in the same statement, so that the row's kind is in that catalog.
     revision: int = 0
     needs_repair: bool = False  # Not stored: see `note_inputs`.
@@ -65,16 +66,25 @@ def inputs_digest(digests: Iterable[str]) -> str:
 _SELECT = """
     SELECT f.id, f.subject, f.entity, f.key, f.kind, f.held, f.value, f.checker, f.check_args,
         f.stale_at, f.expires_at, f.in_from, f.in_until, f.kind_set_by_operator,
-        f.observation_count, f.recorded_at, f.rest_until, f.tried_inputs, f.told_out_by,
+        f.observation_count, f.recorded_at, f.rest_until, f.tried_inputs, f.told_out_by, f.asked_at,
         (SELECT revision FROM accounts_space WHERE id = f.space_id)
     FROM knowledge_fact f
 """
-_MOMENTS = ["stale_at", "expires_at", "in_from", "in_until", "doubted_from", "check_at", "turns_at"]
+_MOMENTS = [
+    "stale_at",
+    "expires_at",
+    "in_from",
+    "in_until",
+    "doubted_from",
+    "check_at",
+    "turns_at",
+    "unlearnt",
+]
 _STATE = [
     *_MOMENTS,
     *["kind_set_by_operator", "checker", "check_args", "observation_count", "recorded_at"],
     *["rest_until", "held", "digest", "checked_at", "source", "pinned", "dismissed"],
-    *["is_answer", "weighed", "flaps", "tried_inputs"],
+    *["is_answer", "weighed", "flaps", "tried_inputs", "asked_at"],
 ]
 _CONTENT = ["kind", "value", "words", "embedded"]
 _IDENTITY = ["id", "space_id", "locator", "subject", "entity", "key", "told_out_by"]
@@ -173,7 +183,7 @@ def _update(columns: list[str], params: list[sql.Row]) -> None:
 
 def _moments(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:
     doubt = doubted_from(row.held, kinds[row.kind].lifetime(row.digest)) if row.held else NEVER
-    return *row.moments, doubt, row.check_at(kinds), row.turns_at(clock.now())
+    return *row.moments, doubt, row.check_at(kinds), row.turns_at(clock.now()), not row.inputs
 
 
 def _index(space_id: int, rows: Collection[Row], before: dict[int, set[str]]) -> dict[int, sql.Row]:
@@ -206,4 +216,5 @@ def _state(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:
         held.weighed,
         held.flaps,
         row.tried_inputs,
+        row.asked_at,
     )

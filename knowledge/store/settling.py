@@ -74,6 +74,15 @@ def settle_kind(space_id: int, name: str, kinds: Mapping[str, Kind]) -> None:
         _settle(space_id, ids, kinds)
 
 
+def settle_checker(space_id: int, name: str, kinds: Mapping[str, Kind]) -> None:
+    """Its facts pass from one schedule to the other when it gains or loses a budget."""
+    for kind in (each for each in kinds if kinds[each].checker == name):
+        settle_kind(space_id, kind, kinds)
+    _put_off(
+        space_id, "id FROM knowledge_fact WHERE space_id = %s AND checker = %s", space_id, name
+    )
+
+
 def settle_some(space_id: int) -> bool:
     """Do one short transaction's worth. Return whether there was anything to do."""
     with writing_to(space_id) as revision:

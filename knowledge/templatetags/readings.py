@@ -30,6 +30,7 @@ _VERBS = {
 
 register = template.Library()
 register.filter("evidence", sentences.evidence_in_words)
+register.filter("chance", sentences.chance_in_words)
 register.filter("duration", times.format_duration)
 register.filter("iso", times.format_instant)
 register.filter("label", sentences.label)

@@ -102,6 +102,8 @@ def test_two_schedulers_and_repeated_tasks_keep_to_the_limits(cluster, source):
 
     source.respond = respond
     cluster.due(KEYS)
+    for key in KEYS:  # The schedule alone would spread the budget through the day.
+        agent.act("recheck", key)
     cluster.python(
         "import stilltrue.celery; from checkers.tasks import run_checks\n"
         "from knowledge.models import Checker; c = Checker.objects.get()\n"

@@ -3,7 +3,6 @@ import pytest
 from checkers import tasks
 from checkers.models import CheckRun
 from knowledge.models import Checker
-from knowledge.services.rechecks import queue_scheduled
 from tests.support.agent import Operator, ago, on
 from tests.support.queue import take, work
 
@@ -94,7 +93,8 @@ def test_a_waiting_recheck_says_why(admin, operator, source, clock, settings):
 
     admin.checker("prices", url=source.url + "/{key}", select="$.price", checks_per_day=2)
     admin.write("k", 1, observed_at=ago("40d"), check={"checker": "prices"})
-    queue_scheduled()
+    assert "Its checker has a budget" in operator.page("fact/", **FACT)
+    admin.act("recheck", "k")
     assert says()("No worker is running")
     tasks.beat()
     assert says()("Waiting its turn")

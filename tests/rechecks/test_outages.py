@@ -140,8 +140,10 @@ def test_a_task_that_is_delivered_twice_doubles_nothing(checked, source):
 
 
 def test_a_budget_is_exact_however_many_a_lane_would_take(checked, source):
-    stale(checked(checks_per_day=7), *KEYS)
-    queue_scheduled()
+    agent = checked(checks_per_day=7)
+    stale(agent, *KEYS)
+    for key in KEYS:
+        agent.act("recheck", key)
     checker = Checker.objects.get()
     work_on(checker.space_id, checker.pk)
     assert len(source.paths) == 7

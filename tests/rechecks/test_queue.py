@@ -194,6 +194,7 @@ def test_concurrency_holds_across_workers(checked):
 
 def test_the_daily_budget_holds(checked, source, clock):
     stale(checked(checks_per_day=2), "a", "b", "c")
+    clock.advance("23h")
     work()
     assert len(source.paths) == 2
     clock.advance("1d")

@@ -4,8 +4,11 @@ from checkers.claiming import claim
 from checkers.lane import Lane
 from checkers.webhooks.sending import send_next, webhooks_with_news
 from knowledge import clock
+from knowledge.accounts.models import Space
 from knowledge.models import Checker
-from knowledge.services import uses
+from knowledge.services import planning, uses
+from knowledge.services.learning import learn_some
+from knowledge.services.planning import hear_some
 from knowledge.services.rechecks import queue_scheduled
 from knowledge.store.settling import settle_some
 from knowledge.store.turns import announce_some, spaces_to_catch_up
@@ -26,7 +29,7 @@ def work():
     uses.flush()
     for _ in range(100):
         queue_scheduled()
-        idle = True
+        idle = not plan()
         for checker in Checker.objects.exclude(type="agent"):
             while claimed := claim(checker.space_id, checker.pk):
                 finish(claimed)
@@ -34,6 +37,20 @@ def work():
         if idle:
             return
     raise AssertionError("The queue never comes to rest")
+
+
+def learn():
+    for space in Space.objects.all():
+        settle(space)
+        while learn_some(space.pk) | hear_some(space.pk):
+            pass
+
+
+def plan():
+    budgets = Checker.objects.filter(plan_at__isnull=False)
+    if budgets:
+        learn()
+    return sum(planning.plan(each.space_id, each.pk) for each in budgets)
 
 
 def deliver():

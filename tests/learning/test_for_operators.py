@@ -1,0 +1,142 @@
+import random
+
+import pytest
+
+from knowledge.rules.times import DAY, parse_duration
+from knowledge.services.lifetimes import adapt_learning_kinds
+from tests.support.agent import Operator, ago, on
+from tests.support.queue import learn
+
+
+@pytest.fixture
+def history(admin, clock):
+    """Twenty facts, seen daily until `quiet_for` days ago, each changing once in `gap` days."""
+
+    def write(kind="rate", gap=50, days=90, quiet_for=0, **settings):
+        admin.kind(kind, **{"fresh_for": "1h", "expire_after": "never"} | settings)
+        dice, writes = random.Random(1), []
+        for n in range(20):
+            value = 0
+            for day in range(days, 0, -1):
+                value += dice.random() < 1 / gap
+                seen = {"value": value, "kind": kind, "observed_at": ago(f"{day + quiet_for}d")}
+                writes.append({"entity": f"{kind}{n}", "key": kind, **seen})
+        admin.batch(writes)
+        learn()
+
+    return write
+
+
+def chance(admin, key="rate", entity="rate0"):
+    return admin.read(key, entity=entity, chance=True)["chance"]
+
+
+def fresh_for(admin):
+    return next(each["fresh_for"] for each in admin.get("kinds")["items"] if each["name"] == "rate")
+
+
+def test_nothing_is_said_before_there_is_history(admin, operator, history):
+    history(days=2, learn={"min": "1m", "max": "1d"})
+    adapt_learning_kinds()
+    assert (chance(admin), admin.get("kinds/rate/lifetime"), fresh_for(admin)) == (
+        None,
+        {"suggestion": None},
+        "1h",
+    )
+    assert "enough history" in operator.page("settings/kinds/rate/")
+    assert 'id="chance"' not in operator.page("fact/", entity="rate0", key="rate")
+
+
+def test_the_chance_falls_with_age_and_a_sighting_restores_it_at_once(
+    admin, operator, history, clock
+):
+    history()
+    admin.write("both", 1, inputs=on("rate", entity="rate0") + on("rate", entity="rate1"))
+    young = chance(admin)
+    clock.advance("30d")
+    assert 0.2 < chance(admin) < 0.9 < young
+    assert chance(admin, "both", "e") == pytest.approx(
+        chance(admin) * chance(admin, entity="rate1"), abs=1e-5
+    )
+    assert f"{chance(admin):.0%} likely" in operator.page("fact/", entity="rate0", key="rate")
+    admin.act("confirm", "rate", entity="rate0")
+    assert chance(admin) == 1
+    admin.act("refute", "rate", entity="rate0")
+    assert (chance(admin), chance(admin, "both", "e")) == (None, None)
+    assert "chance" not in admin.read("rate", entity="rate1")
+    assert admin.get("facts", chance=True)["items"][1]["chance"] == chance(admin, entity="rate1")
+
+
+def test_a_suggestion_is_near_the_truth_and_changes_nothing_until_it_is_accepted(
+    admin, operator, history
+):
+    history(gap=100)
+    suggested = admin.get("kinds/rate/lifetime")["suggestion"]
+    # Of Poisson changes every 100 days, 95% are still right after 5.1.
+    assert 3 * DAY <= parse_duration(suggested["fresh_for"]) <= 9 * DAY
+    assert suggested["evidence"].startswith("checked 1,780 times, changed ")
+    adapt_learning_kinds()
+    assert fresh_for(admin) == "1h"
+
+    boss = Operator("admin", name="boss")
+    shown = boss.open("settings/kinds/rate/")
+    assert "20 facts would turn fresh" in shown.text
+    form = {name: suggested[name] for name in ("fresh_for", "expire_after")}
+    form |= {"seen": shown.context["seen"], "reason": suggested["evidence"]}
+    assert 'id="accept"' not in operator.page("settings/kinds/rate/")
+    operator.post("settings/kinds/rate/accept/", form, 403)
+    boss.post("settings/kinds/rate/accept/", form)
+    assert (fresh_for(admin), admin.keys(state="stale")) == (suggested["fresh_for"], [])
+    assert "1,780 times" in boss.page("audit/")
+    boss.post("settings/kinds/rate/accept/", form, 409)
+
+
+@pytest.mark.parametrize(
+    ("settings", "learnt"),
+    [
+        ({"learn": {"min": "1m", "max": "12h"}}, "12h"),
+        ({"learn": {"min": "30d", "max": "never"}}, "30d"),
+        ({"learn": {"min": "1m", "max": "90d"}, "expire_after": "6h"}, "6h"),
+        ({"learn": {"min": "1m", "max": "90d"}, "expire_after": None, "strict": True}, "4h"),
+    ],
+)
+def test_a_kind_that_learns_keeps_to_its_bounds_and_is_audited_once(
+    admin, history, settings, learnt
+):
+    history(**settings)
+    for _ in range(2):
+        adapt_learning_kinds()
+    assert fresh_for(admin) == learnt
+    [record] = admin.get("audit", actor="agent:learning")["items"]
+    assert (record["before"]["fresh_for"], record["after"]["fresh_for"]) == ("1h", learnt)
+
+
+def test_bounds_are_checked(admin):
+    assert (
+        "above its max"
+        in admin.kind("k", 422, fresh_for="1h", learn={"min": "2d", "max": "1d"})["detail"]
+    )
+    assert "learn.max" in admin.kind("k", 422, fresh_for="1h", learn={"min": "2d"})["detail"]
+
+
+def test_review_puts_what_has_likely_changed_first(admin, operator, history):
+    history("steady", gap=400, quiet_for=10)
+    history("restless", gap=5, quiet_for=10)
+    assert [key for key, _ in operator.queue()] == ["restless"] * 20 + ["steady"] * 20
+    assert "likely still true" in operator.page("review/")
+
+
+def test_a_refutation_and_its_correction_are_one_change(admin, history, clock):
+    history(days=3, gap=10**9)
+    for n in range(3):
+        for step in (
+            lambda **at: admin.act("refute", "rate", **at),
+            lambda **at: admin.write("rate", 1, **at),
+        ):
+            clock.advance("1h")
+            step(entity=f"rate{n}")
+            learn()
+    assert (
+        "checked 46 times, changed 3 times"
+        in admin.get("kinds/rate/lifetime")["suggestion"]["evidence"]
+    )
