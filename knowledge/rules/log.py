@@ -105,6 +105,12 @@ def fold(before: Held | None, entry: Entry, kind: Kind) -> Held | None:
     else:
         return None
 
+    held.newest_at = at
+    held.entries += 1
+    # Its place in the log is only when it was imported, so any dated sighting beats it.
+    if entry.basis == "unknown" and held.basis != "unknown" and entry.digest != held.digest:
+        return held
+
     if entry.role == "operator":
         _note_judgement(held, entry)
     if entry.is_sighting:
@@ -125,8 +131,6 @@ def fold(before: Held | None, entry: Entry, kind: Kind) -> Held | None:
     if entry.stated_at is not None:
         held.stated_until = max(held.stated_until, entry.stated_at)
     held.pinned |= entry.pins
-    held.newest_at = at
-    held.entries += 1
     return held
 
 

@@ -62,6 +62,32 @@ def test_importing_again_changes_nothing_whatever_came_between(agent, operator, 
     assert everything() == before
 
 
+def test_a_dated_write_beats_an_undated_row_however_far_back(agent, clock):
+    content = table("e,k,undated,,1h", "e,j,undated,,", header="entity,key,value,time,ttl")
+    bring(content)
+    agent.write("answer", "a", inputs=on("k"))
+    clock.advance("1s")
+    agent.write("k", "dated", observed_at=ago("2d"))
+    bring(table(f"e,j,dated,{ago('9d')}"))
+
+    assert [agent.read(key)["value"] for key in "kj"] == ["dated", "dated"]
+    assert (agent.read("k")["checked_at"], agent.read("k")["expires_at"]) == (ago("2d"), None)
+    assert agent.keys(verdict="out") == ["answer"]
+    assert fates(bring(content)) == {"kept": 2}
+    undo_import()
+    assert agent.read("j")["value"] == "undated"
+
+
+def test_a_backdated_write_leaves_an_undated_row_that_was_confirmed_or_pinned(agent, operator):
+    bring(table("e,confirmed,undated,", "e,pinned,undated,"))
+    agent.act("confirm", "confirmed")
+    operator.press("pin", "pinned")
+    agent.batch(
+        [{"key": key, "value": "old", "observed_at": ago("2d")} for key in ("confirmed", "pinned")]
+    )
+    assert [agent.read(key)["value"] for key in ("confirmed", "pinned")] == ["undated"] * 2
+
+
 def test_an_edited_file_replaces_its_own_undated_rows_once(agent):
     first, second = table("e,k,first,"), table("e,k,second,")
     outcomes = [fates(bring(content)) for content in (first, second, first)]
