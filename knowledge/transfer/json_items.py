@@ -14,6 +14,8 @@ from knowledge.transfer.text import MAX_ROW, Text, too_long
 # Where tools put their rows.
 LISTS = {"results", "memories", "items", "edges", "facts", "entities", "relations", "writes"}
 
+_USER = re.compile(r"subject|user|(?:user|group|run)_?id", re.IGNORECASE)
+
 Items = Iterator[tuple[int, Any]]
 
 _BLOCK = 256 * 1024
@@ -46,6 +48,11 @@ def _lines(text: Text) -> Items:
                 yield number, InvalidError(_in_words(error))
 
 
+def _user_field(row: object) -> str | None:
+    named = row.items() if isinstance(row, dict) else ()
+    return next((name for name, given in named if given and _USER.fullmatch(name)), None)
+
+
 def _in_words(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"This isn't valid JSON: {error.msg.removesuffix(' at').lower()}."
@@ -72,7 +79,7 @@ class _Document:
 
     def _object(self) -> Items:
         """The rows in its lists, or else the object itself as a row."""
-        line, fields, has_rows = self._line, {}, False
+        line, fields, has_rows, all_owned = self._line, {}, False, True
         for _ in self._members("}"):
             name = self._value()
             if not isinstance(name, str) or self._peek() != ":":
@@ -80,11 +87,19 @@ class _Document:
             self._advance(self._at + 1)
             if self._peek() == "[" and name in LISTS:
                 has_rows = True
-                yield from self._list()
+                for row_line, row in self._list():
+                    all_owned = all_owned and _user_field(row) is not None
+                    yield row_line, row
             else:
                 fields[name] = self._value()
         if not has_rows:
             yield line, fields
+        elif not all_owned and (user := _user_field(fields)):
+            raise InvalidError(
+                f"This has {user} beside its rows, so they would be shared. Put it in each row, or "
+                "remove it and give --subject.",
+                f"line {line}",
+            )
 
     def _members(self, closer: str) -> Iterator[None]:
         """Stop before each one, for the caller to read it."""

@@ -159,4 +159,8 @@ def stage(
             and report.format != "stilltrue"
         ):
             report.notice("Rows that name no user become shared, so every subject sees them.")
+        if report.format == "langgraph" and SHARED in report.subjects:
+            report.notice(
+                "A namespace isn't a subject, so every subject sees these. See --subject."
+            )
         yield staged

@@ -166,6 +166,43 @@ def test_instruction_files_propose_pins_and_make_none(agent, name):
     assert agent.keys(pinned=True) == []
 
 
+@pytest.mark.parametrize(
+    ("name", "fate"),
+    [
+        ("CLAUDE.local.md", "proposed"),
+        ("AGENTS (1).md", "proposed"),
+        ("agent-memory.md", "written"),
+    ],
+)
+def test_which_names_are_those_of_instruction_files(name, fate):
+    assert fates(bring("- Uses pnpm\n", name)) == {fate: 1}
+
+
+def test_several_top_headings_are_no_title_and_keep_their_bullets_apart(agent):
+    content = "# Buyer\n- Likes tea\n# Seller\n- Likes tea\n## Health\n- Is diabetic\n"
+    assert fates(bring(content, "MEMORY.md")) == {"written": 3}
+    entities = [view["entity"] for view in agent.get("facts")["items"]]
+    assert entities == ["Buyer", "Seller", "Seller / Health"]
+
+
+def test_a_user_named_only_beside_a_list_is_not_dropped(agent):
+    for wrapper in (
+        {"user_id": "u1", "memories": [{"memory": "Is diabetic"}]},
+        {"facts": [{"text": "a", "subject": "u1"}, {"text": "Is diabetic"}], "subject": "u1"},
+    ):
+        with pytest.raises(RefusedError, match=r"line 1: .* beside its rows"):
+            bring(wrapper)
+    assert agent.keys() == []
+    bring({"user_id": "u1", "results": [{"memory": "Is diabetic", "userId": "u1"}]})
+    assert (len(agent.keys(subject="u1")), agent.keys()) == (1, [])
+
+
+def test_langgraph_items_are_said_to_be_shared_unless_given_a_subject():
+    items = [{"namespace": ["memories", "u1"], "key": "k", "value": {}}]
+    assert "A namespace isn't a subject" in " ".join(bring(items).remarks)
+    assert "A namespace isn't a subject" not in " ".join(bring(items, subject="u1").remarks)
+
+
 def test_json_rows_keep_their_types(agent):
     bring({"writes": [{"entity": "e", "key": "k", "value": None}, {"Text": "A sentence"}]})
     assert [view["value"] for view in views(agent).values()] == [None, "A sentence"]

@@ -17,13 +17,16 @@ MAX_SIZE = MIB
 
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])\s*")
-_INSTRUCTION_FILE = re.compile(r"\b(?:CLAUDE|AGENTS?|GEMINI)\b.*\.md\b|instructions", re.IGNORECASE)
+_INSTRUCTION_FILE = re.compile(
+    r"\b(?:CLAUDE|AGENTS?|GEMINI)(?:\.local)?[ (\d)]*\.md\b|instructions", re.IGNORECASE
+)
 _INSTRUCTION_HEADING = re.compile(r"\b(?:instructions?|rules|guidelines)\b", re.IGNORECASE)
 _COMMAND = re.compile(r"\W*(?:always|never|do not|don.t|you must|must)\b", re.IGNORECASE)
 
 
 class _Bullet(NamedTuple):
     headings: list[str]
+    entity: str | None
     text: str
 
 
@@ -39,10 +42,8 @@ def read(source: Source) -> Records:
             or any(map(_INSTRUCTION_HEADING.search, headings))
             or _COMMAND.match(bullet.text)
         )
-        # The title says what the file is, and not what a bullet is about.
-        entity = " / ".join(filter(None, headings[1:])) or None
         kind = "instruction" if instructs else None
-        return [memory(entity=entity, text=bullet.text, kind=kind, source="import:markdown")]
+        return [memory(entity=bullet.entity, text=bullet.text, kind=kind, source="import:markdown")]
 
     return source.convert(_bullets(source), convert)
 
@@ -55,6 +56,9 @@ def _bullets(source: Source) -> Iterator[tuple[int, _Bullet]]:
     content = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), content)
     lines, tokens = content.split("\n"), MarkdownIt().disable("inline").parse(content)
     headings = [""] * 6
+    # A title says what the file is, and not what a bullet is about. Of several, none is a title.
+    titles = sum(each.type == "heading_open" and each.tag == "h1" for each in tokens)
+    below_title = 1 if titles == 1 else 0
     for place, token in enumerate(tokens):
         if token.map is None:
             continue
@@ -67,6 +71,7 @@ def _bullets(source: Source) -> Iterator[tuple[int, _Bullet]]:
             first = _MARKER.sub("", lines[start], count=1)
             rest = dedent("\n".join(lines[start + 1 : end]))
             if text := f"{first}\n{rest}".strip():
-                yield start + 1, _Bullet(headings.copy(), text)
+                entity = " / ".join(filter(None, headings[below_title:])) or None
+                yield start + 1, _Bullet(headings.copy(), entity, text)
         elif token.level == 0 and not token.type.endswith("list_open") and token.type != "hr":
             source.report.notice("Only bullets are imported. Paragraphs and code are left out.")
