@@ -54,7 +54,7 @@ def upload(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method == "GET":
         return _options_dialog(request, actor, limit=limit // MIB)
     # A longer body has been cut off by now, and Django doesn't count files towards the limit.
-    if int(request.headers["Content-Length"]) > limit:
+    if int(request.headers.get("Content-Length") or 0) > limit:
         raise TooLargeError(
             f"An upload is at most {limit // MIB} MiB. Gzip the file, or use the import command."
         )

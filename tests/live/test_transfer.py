@@ -60,6 +60,8 @@ def test_the_commands(installation, tmp_path):
     assert backup.stat().st_mode & 0o077 == 0
     assert gzip.decompress(backup.read_bytes()).endswith(b'{"type":"end","lines":3}\n')
     run("import", str(backup), "--space", "copy")
+    run("export", "-o", str(tmp_path / "FACTS.CSV"))
+    assert '"entity","key"' in (tmp_path / "FACTS.CSV").read_text()
     original = run("export", "--format", "csv").stdout
     run("import", "--undo", "1")
     assert run("export", "--format", "csv").stdout.count("\n") == 1

@@ -124,6 +124,8 @@ def test_uploads_are_limited_and_not_kept(operator, settings, clock):
     assert not Upload.objects.exists()
 
     operator.post("imports/new/", expect=422)
+    chunked = operator.client.post("/spaces/default/imports/new/", CONTENT_LENGTH="")
+    assert chunked.status_code == 422
     large = SimpleUploadedFile("large.csv", b"x" * settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
     assert "Gzip the file" in operator.post("imports/new/", {"file": large}, 413).text
 

@@ -33,7 +33,9 @@ class Command(StoreCommand):
 
     def run(self, **options: Any) -> None:
         path: Path | None = options["output"]
-        by_name: ExportFormat = "csv" if path and ".csv" in path.suffixes else "jsonl"
+        by_name: ExportFormat = (
+            "csv" if path and ".csv" in map(str.lower, path.suffixes) else "jsonl"
+        )
         format = options["format"] or by_name
         subject = parse(Options, {"subject": options["subject"]}).subject
         actor = at_the_console(existing_space(options["space"]))
