@@ -25,6 +25,6 @@ def respond(state: Turn) -> dict[str, list[str]]:
 store = StilltrueStore(kind="preference")  # In place of InMemoryStore().
 agent = StateGraph(Turn).add_node(respond).add_edge(START, "respond").compile(store=store)
 
-agent.invoke({"user": "ben", "message": "Window seats, please"})
-agent.invoke({"user": "ben", "message": "I drink green tea"})
-print(agent.invoke({"user": "ben", "message": "Tea?"})["recalled"])
+agent.invoke({"user": "u17", "message": "Window seats, please"})
+agent.invoke({"user": "u17", "message": "I drink green tea"})
+print(agent.invoke({"user": "u17", "message": "What do I drink?"})["recalled"])

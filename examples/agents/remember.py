@@ -7,8 +7,8 @@ from stilltrue_client import Stilltrue
 store = Stilltrue()
 this_morning = datetime.now(UTC) - timedelta(hours=5)
 
-store.remember("Ana is allergic to peanuts", subject="ana")
-store.remember("Ana is in Porto", subject="ana", kind="location", observed_at=this_morning)
+store.remember("The guest is allergic to peanuts", subject="u17")
+store.remember("The guest is in Porto", subject="u17", kind="location", observed_at=this_morning)
 
-for fact in store.search("Ana", subject="ana"):
+for fact in store.search("What do we know about the guest?", subject="u17"):
     print(fact.sentence)

@@ -93,7 +93,7 @@ def test_a_query_puts_its_matches_first(memory):
     found = memory.search(("ana",), query="tea")
     assert [(item.key, item.score) for item in found][:1] == [("b", 1)]
     assert sorted(item.key for item in found) == ["a", "b", "c"]
-    for query in ("?!", "many words " * 500):
+    for query in ("?!", "tea\0", "many words " * 500):
         assert len(memory.search(("ana",), query=query)) == 3
 
 

@@ -21,7 +21,7 @@ from langgraph.store.base import (
 from stilltrue_client import recording
 from stilltrue_client.api import LARGEST_PAGE
 from stilltrue_client.clients import Stilltrue
-from stilltrue_client.errors import InvalidError, NotFoundError
+from stilltrue_client.errors import NotFoundError
 from stilltrue_client.langgraph.items import AgedItem, Namespace, entity_of, namespace_of, value_of
 from stilltrue_client.langgraph.matching import meets, passes
 from stilltrue_client.replies import Fact, Saved
@@ -100,14 +100,10 @@ class StilltrueStore(BaseStore):
         """To LangGraph a query orders items and excludes none, so the rest follow the matches."""
         page_size = LARGEST_PAGE if op.filter else min(op.offset + op.limit, LARGEST_PAGE)
         matched = set()
-        if query := (op.query or "").strip()[:LONGEST_QUERY]:
-            try:
-                for fact in self._facts(op.namespace_prefix, page_size, query):
-                    matched.add((fact.entity, fact.key))
-                    yield fact, 1 / len(matched)
-            except InvalidError as error:
-                if not error.concerns("q"):  # A chat message may well have no word in it.
-                    raise
+        if query := (op.query or "").replace("\0", " ").strip()[:LONGEST_QUERY]:
+            for fact in self._facts(op.namespace_prefix, page_size, query):
+                matched.add((fact.entity, fact.key))
+                yield fact, 1 / len(matched)
         for fact in self._facts(op.namespace_prefix, page_size):
             if (fact.entity, fact.key) not in matched:
                 yield fact, None
