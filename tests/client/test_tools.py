@@ -1,15 +1,19 @@
 import asyncio
 import inspect
 import itertools
+import runpy
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from typing import Any
+from urllib.parse import urlsplit
 
 import pytest
 import time_machine
 from pydantic import BaseModel, Field, SecretStr
+from typing_extensions import TypedDict
 
 from stilltrue_client import AsyncStilltrue, InvalidError, Stilltrue, UnavailableError, address_of
 from tests.client.support import PATIENCE, ago, kept
@@ -106,6 +110,36 @@ def test_a_subject_can_come_from_the_arguments(client):
         tool(None)
 
 
+def test_a_result_made_from_a_subjects_facts_is_saved_only_for_them(client, space, caplog):
+    client.write("me", "diet", "vegan", subject="ana")
+
+    def diet():
+        return client.lookup("me", "diet", subject="ana").value
+
+    shared = client.tool(ttl="1h", entity="shared")(diet)
+    around = client.tool(ttl="1h", entity="around")(lambda: shared())
+    theirs = client.tool(ttl="1h", entity="theirs", subject="ben")(diet)
+    assert [around(), theirs()] == ["vegan"] * 2
+    assert list(client.facts(subject="ben")) == []
+    assert "It read a fact of subject 'ana'" in caplog.text
+
+    with Stilltrue(space.url, space.new_token(subject="ana")) as bound:
+        bound.tool(ttl="1h", entity="bound")(diet)()
+    client.tool(ttl="1h", entity="named", subject="ana")(diet)()
+    assert [fact.entity for fact in client.facts(subject="ana")] == ["me", "bound", "named"]
+
+
+def test_two_scripts_do_not_share_a_tool_of_one_name(client, tmp_path):
+    def search_of(script):
+        (tmp_path / script).write_text(f"def search(query): return {script!r}")
+        names = runpy.run_path(str(tmp_path / script), run_name="__main__")
+        return client.tool(ttl="1h")(names["search"])
+
+    flights, hotels = search_of("flights.py"), search_of("hotels.py")
+    assert [flights("Oslo"), hotels("Oslo")] == ["flights.py", "hotels.py"]
+    assert address_of(hotels, "Oslo").entity == "tool:hotels.search"
+
+
 def test_none_is_a_result_and_an_exception_is_not(client):
     outcomes = [None, KeyError("no")]
 
@@ -127,7 +161,7 @@ def test_none_is_a_result_and_an_exception_is_not(client):
         ("Account | None", Account("a"), None),
         (tuple[datetime, set[int]], (datetime(2026, 3, 1, tzinfo=UTC), {1}), None),
         (dict[int, bytes], {1: b"a"}, None),
-        (inspect.Signature.empty, {1: (2, 3)}, {"1": [2, 3]}),
+        (inspect.Signature.empty, {"a": (2, 3)}, {"a": [2, 3]}),
         ("NotImportedAtRunTime", [1], None),
     ],
 )
@@ -153,6 +187,23 @@ def test_a_result_that_cannot_be_saved_still_reaches_the_caller(client, result, 
     assert tool() == result
     assert kept(client, tool) is None
     assert "odd () wasn't saved" in caplog.text
+
+
+class Priced(TypedDict):
+    price: int
+
+
+@pytest.mark.parametrize(
+    ("annotation", "result"),
+    [(dict, {1: "a"}), (Priced, {"price": 1, "unit": "kg"}), (Any, urlsplit("http://host"))],
+)
+def test_a_result_is_never_altered_to_fit_json(client, annotation, result):
+    @client.tool(ttl="1h", entity="e")
+    def tool() -> annotation:
+        return result
+
+    assert tool() is result
+    assert kept(client, tool) is None
 
 
 def test_a_result_saved_with_another_type_is_fetched_again(client):

@@ -164,6 +164,8 @@ class Api:
         context = await self._read("context", Context, fields, "POST")
         for fact in context.items:
             recording.current().add(fact)
+        for fact in filter(_is_awaited, context.refetch):
+            _note_lookup(fact, {})
         return context
 
     def history(
@@ -260,11 +262,16 @@ def _is_of_another_time(options: Mapping[str, Any]) -> bool:
     return bool(options.get("at") or options.get("known_at"))
 
 
+def _is_awaited(out: Fact) -> bool:
+    """Not a retraction, nor an old answer, which may be the very one that is being replaced."""
+    return out.weakest is None and all(each.reason != "retracted" for each in out.because)
+
+
 def _note_lookup(fact: Fact, options: AsOf) -> None:
     if _is_of_another_time(options):
         return
     if fact.has_value:
         recording.current().add(fact)
     else:
-        place = options.get("subject"), fact.entity, fact.key
+        place = fact.subject, fact.entity, fact.key
         recording.current().add_gap(f"It read a fact that is out: {fact.sentence}", place)

@@ -6,6 +6,8 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from functools import cached_property, wraps
+from importlib.machinery import ModuleSpec
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 from stilltrue_client.api import Api
@@ -156,4 +158,13 @@ def _entity_for(function: Callable[..., Any], result_type: type[Result]) -> str:
             f"{name} uses {', '.join(sorted(hidden)) or 'its instance'}, which a key made from its "
             "arguments leaves out. Give an entity that tells it from others of that name."
         )
-    return f"{'tool' if result_type is ToolResult else 'answer'}:{function.__module__}.{name}"
+    return f"{'tool' if result_type is ToolResult else 'answer'}:{_module_of(function)}.{name}"
+
+
+def _module_of(function: Callable[..., Any]) -> str:
+    """Every script is `__main__`, so two with a `search` each would share its results."""
+    names = getattr(inspect.unwrap(function), "__globals__", {})
+    if function.__module__ not in ("__main__", "__mp_main__") or "__file__" not in names:
+        return function.__module__
+    spec: ModuleSpec | None = names.get("__spec__")
+    return spec.name if spec else Path(names["__file__"]).stem

@@ -46,9 +46,11 @@ class Recording:
 
     def fill_gap(self, place: Place, fact: Fact) -> None:
         """The reader found no value there, and has now supplied one."""
+        # A missing fact is known only as it was asked for, which may be without its subject.
+        places = place, (fact.subject, fact.entity, fact.key)
         with self._lock:
-            was_gap = self._gaps.pop(place, None) is not None
-        if was_gap:
+            filled = [self._gaps.pop(each, None) for each in places]
+        if any(filled):
             self.add(fact)
 
     def close(self) -> tuple[list[Fact], str | None]:
@@ -70,8 +72,6 @@ def current() -> Recording:
 
 @contextmanager
 def recording_into(recording: Recording) -> Iterator[None]:
-    if recording is not _NOWHERE:
-        _follow_threads()
     token = _current.set(recording)
     try:
         yield
@@ -107,7 +107,7 @@ def carried(function: Callable[P, T]) -> Callable[P, T]:
 
 
 @cache
-def _follow_threads() -> None:
+def follow_threads() -> None:
     """Tasks inherit context variables, but threads don't, and Python has no hook for it.
 
     A lost read would leave an answer in after its input had changed. So the two ways of handing

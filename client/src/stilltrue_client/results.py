@@ -3,7 +3,7 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AbstractContextManager, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from typing import Any, Self, TypedDict, cast
 
 from stilltrue_client import recording
@@ -48,6 +48,7 @@ class Result(ABC):
         self._api = api
         self._shape = shape
         self._value = _UNSET
+        self._reads = recording.Recording()
         self._require_store = options.get("require_store", False)
         self._terms = WriteOptions(
             subject=address.subject,
@@ -71,7 +72,8 @@ class Result(ABC):
         outer = recording.current()
         try:
             await self._find()
-            with self._computing():
+            self._begin()
+            with recording.recording_into(self._reads):
                 yield self
             if self.needed:
                 await self._keep()
@@ -82,7 +84,7 @@ class Result(ABC):
     def _is_usable(self, fact: Fact) -> bool: ...
 
     @abstractmethod
-    def _computing(self) -> AbstractContextManager[None]: ...
+    def _begin(self) -> None: ...
 
     @abstractmethod
     async def _write(self, data: Any) -> Fact: ...
@@ -96,6 +98,8 @@ class Result(ABC):
             outer.add(self.fact)
         else:
             outer.add_gap(f"It used {self._name}, which wasn't saved.")
+            for fact in self._reads.close()[0]:  # So that a tool around it knows whose they were.
+                outer.add(fact)
 
     async def _find(self) -> None:
         address = self.address
@@ -161,38 +165,39 @@ class ToolResult(Result):
     def _is_usable(self, fact: Fact) -> bool:
         return fact.is_fresh
 
-    def _computing(self) -> AbstractContextManager[None]:
+    def _begin(self) -> None:
         # A slow call mustn't look newer than it is, or displace one that started later.
         self._terms["observed_at"] = self._api.connection.now()
-        return recording.untracked()
 
     async def _write(self, data: Any) -> Fact:
+        if owners := {fact.subject for fact in self._reads.close()[0] if fact.subject}:
+            own = self.address.subject
+            owners.discard((await self._api.whoami()).subject if own is None else own)
+        if owners:
+            raise _NotSavedError(
+                f"It read a fact of subject {min(owners)!r}, and others would see the result. "
+                "Give the tool that subject."
+            )
         return await self._api.write(self.address.entity, self.address.key, data, **self._terms)
 
 
 class Answer(Result):
     """What a `deriving` block yields."""
 
-    _reads: recording.Recording | None = None
-
     def _is_usable(self, fact: Fact) -> bool:
         return fact.is_in
 
-    def _computing(self) -> AbstractContextManager[None]:
-        self._reads = recording.Recording()
-        return recording.recording_into(self._reads)
-
-    def _recorded(self) -> tuple[list[Fact], str | None]:
-        return self._reads.close() if self._reads else ([], None)
+    def _begin(self) -> None:
+        recording.follow_threads()
 
     def _tell(self, outer: recording.Recording) -> None:
-        inputs, gap = self._recorded()
+        inputs, gap = self._reads.close()
         # One that read nothing is mere computation, and no reason to leave the outer one unsaved.
         if inputs or gap or self.fact or self._value is _UNSET:
             super()._tell(outer)
 
     async def _write(self, data: Any) -> Fact:
-        inputs, gap = self._recorded()
+        inputs, gap = self._reads.close()
         if gap or not inputs:
             raise _NotSavedError(gap or "It read no facts, so nothing could ever put it out.")
         entity, key = self.address.entity, self.address.key

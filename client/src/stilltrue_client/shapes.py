@@ -39,9 +39,16 @@ class Shape:
             result, mode="json", by_alias=True, round_trip=True, warnings="error"
         )
         revived = self.revive(data)
-        if not (_is_json(data) and (_is_json(result) or revived == result)):
+        if not (_is_json(data) and revived in (result, _listed(result))):
             raise ValueError("it would come back from JSON as something else")
         return data, revived
+
+
+def _listed(result: Any) -> Any:
+    """With lists for plain tuples, which is the one change that a caller must put up with."""
+    if isinstance(result, dict):
+        return {name: _listed(each) for name, each in result.items()}
+    return list(map(_listed, result)) if type(result) in (list, tuple) else result
 
 
 def _is_json(data: Any) -> bool:
