@@ -8,6 +8,7 @@ from knowledge.accounts.actors import Actor
 from knowledge.models import Observation
 from knowledge.reads.listing import Paging
 from knowledge.rules.reading import Judge, Reading
+from knowledge.rules.times import NEVER
 from knowledge.store import log
 from knowledge.store.rows import Row
 
@@ -39,6 +40,9 @@ def history(actor: Actor, judge: Judge[Row], reading: Reading, paging: Paging) -
         return History([], None)
 
     sightings = newest_first.filter(type__in=["value", "confirm"], operation__undo=None)
+    # An undated row counts for nothing once there is a dated sighting before it.
+    first_dated = first_dated_at(fact_id)
+    sightings = sightings.exclude(basis="unknown", observed_at__gt=first_dated)
     last = page[-1]
     earlier = sightings.filter(observed_at__lte=last.observed_at).exclude(
         observed_at=last.observed_at, sequence__gte=last.sequence
@@ -50,12 +54,21 @@ def history(actor: Actor, judge: Judge[Row], reading: Reading, paging: Paging) -
     events = []
     for each in reversed(page):
         counts = each.type in ("value", "confirm") and each.undo_id is None
+        counts &= each.basis != "unknown" or each.observed_at <= first_dated
         changed = counts and held not in (None, each.digest)
         value = values.get((fact_id, each.digest))
         events.append(Event(each, value, counts and not held, changed, each.undo_id is not None))
         held = each.digest if counts else held
     more = len(found) > len(page)
     return History(events[::-1], f"{last.observed_at}.{last.sequence}" if more else None)
+
+
+def first_dated_at(fact_id: int) -> int:
+    dated = Observation.objects.filter(
+        fact_id=fact_id, type__in=["value", "confirm"], operation__undo=None
+    ).exclude(basis="unknown")
+    first = dated.order_by("observed_at").values_list("observed_at", flat=True).first()
+    return NEVER if first is None else first
 
 
 def not_withheld(actor: Actor, judge: Judge[Row], reading: Reading, digests: set[str]) -> set[str]:

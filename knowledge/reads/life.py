@@ -7,6 +7,7 @@ from django.db.models import Max, Sum
 
 from knowledge import clock, sql
 from knowledge.models import Observation, Use
+from knowledge.reads.history import first_dated_at
 from knowledge.reads.review import RECENT
 from knowledge.rules.ageing import stand
 from knowledge.rules.kinds import Kind
@@ -25,7 +26,7 @@ _CHANGES = """
             SELECT o.observed_at, o.sequence, o.digest, o.role, o.actor FROM knowledge_observation o
             LEFT JOIN knowledge_operation undo ON undo.undoes_id = o.operation_id
             WHERE o.fact_id = %s AND o.observed_at <= %s AND o.type IN ('value', 'confirm')
-                AND undo.id IS NULL
+                AND undo.id IS NULL AND (o.basis <> 'unknown' OR o.observed_at <= %s)
             ORDER BY o.observed_at DESC, o.sequence DESC LIMIT %s
         ) newest
     ) compared WHERE digest <> earlier ORDER BY observed_at DESC, sequence DESC LIMIT %s
@@ -56,7 +57,8 @@ class Life(NamedTuple):
 
 def versions(reading: Reading, limit: int) -> list[Version]:
     fact_id = reading.node.id
-    found = sql.rows(_CHANGES, [fact_id, reading.at, SIGHTINGS_SEARCHED, limit])
+    bounds = reading.at, first_dated_at(fact_id), SIGHTINGS_SEARCHED, limit
+    found = sql.rows(_CHANGES, [fact_id, *bounds])
     values = log.values({(fact_id, digest) for change in found for digest in change[1:3]})
     return [
         Version(at, values[fact_id, digest], values[fact_id, earlier], f"{role} {actor}")
@@ -79,7 +81,8 @@ def life(reading: Reading, kind: Kind) -> Life:
     for entry in entries:
         earlier, held = held, fold(held, entry, kind)
         spells.append((max(entry.observed_at, start), held))
-        if entry.observed_at >= start:
+        beaten = entry.is_sighting and held and held.digest != entry.digest
+        if entry.observed_at >= start and not beaten:
             changed = entry.is_sighting and earlier and earlier.digest != entry.digest
             type = "changed" if changed else "confirm" if entry.is_sighting else entry.type
             marks.append((entry.observed_at, type))

@@ -79,7 +79,8 @@ def who_was_told(
 def _spells(reading: Reading) -> list[Spell]:
     """Newest first, by when the store heard of each value and not by when it was seen."""
     query = """
-        SELECT o.digest, o.observed_at, o.recorded_at, o.sequence, o.type, o.corrects, undo.at
+        SELECT o.digest, o.observed_at, o.recorded_at, o.sequence, o.type, o.corrects, o.basis,
+            undo.at
         FROM knowledge_observation o
         LEFT JOIN knowledge_operation undo ON undo.undoes_id = o.operation_id
         WHERE o.fact_id = %s ORDER BY o.observed_at DESC, o.sequence DESC LIMIT %s
@@ -87,7 +88,7 @@ def _spells(reading: Reading) -> list[Spell]:
     log_end = sql.rows(query, [reading.node.id, _OBSERVATIONS_SEARCHED])
     spells: list[Spell] = []
     newest = -NEVER
-    for digest, observed_at, recorded_at, _, type, corrects, undone_at in sorted(
+    for digest, observed_at, recorded_at, _, type, corrects, basis, undone_at in sorted(
         log_end, key=itemgetter(3)
     ):
         last = spells[-1] if spells else None
@@ -97,7 +98,10 @@ def _spells(reading: Reading) -> list[Spell]:
             if last and last.digest == digest and type in _FATES:
                 spells[-1] = last._replace(fate=_FATES[type])
             continue
-        newest = observed_at
+        if basis != "unknown":
+            newest = observed_at
+        elif newest > -NEVER:
+            continue  # Nor was an undated row that came after a dated value.
         if last and last.digest == digest:
             spells[-1] = last._replace(fate="replaced")
             continue

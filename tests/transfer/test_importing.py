@@ -78,6 +78,20 @@ def test_a_dated_write_beats_an_undated_row_however_far_back(agent, clock):
     assert agent.read("j")["value"] == "undated"
 
 
+def test_an_undated_row_that_was_beaten_is_not_shown_as_the_latest(admin, clock):
+    bring(table("e,k,undated,"))
+    clock.advance("1s")
+    admin.write("k", "dated", observed_at=ago("2d"))
+    told = admin.get("facts/told", entity="e", key="k")["values"]
+    assert [(each["value"], each["fate"]) for each in told] == [
+        ("dated", "current"),
+        ("undated", "replaced"),
+    ]
+    admin.act("confirm", "k")
+    history = admin.get("facts/history", entity="e", key="k")["items"]
+    assert [each["changed"] for each in history] == [False] * 3
+
+
 def test_a_backdated_write_leaves_an_undated_row_that_was_confirmed_or_pinned(agent, operator):
     bring(table("e,confirmed,undated,", "e,pinned,undated,"))
     agent.act("confirm", "confirmed")
