@@ -25,12 +25,17 @@ _WORD = regex.compile(
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})  # noqa: RUF001
 _FILLER = frozenset(
     """
-    a about an and any are as at be been but by can could d did do does for from had has have he her
-    him his how i if in is it its ll m me my of on or our re s she should so t than that the their
-    them then there these they this to us ve was we were what when where which who whom whose why
-    will with would you your
+    a about also am an and any anything are as at be been but by can could d did didn do does doesn
+    don everything for from had has have he her him his how i if in into is isn it its just ll m me
+    my not of on or our please re s she should so some something t tell than that the their them
+    then there these they this those to us ve very was we were what when where which who whom whose
+    why will with would you your
     """.split()  # noqa: SIM905
 )
+# Written so, these are names and not filler: "the US rate", "vitamin D", "ask Will".
+_NAMES = regex.compile(r"\b(?:US|IT|WHO)\b|(?<=\w )(?:[ADMST]|Don|Will)\b")
+# Only what starts in lower case, so that "java" doesn't find "JavaScript".
+_CAMEL_CASE = regex.compile(r"\b([a-z]++)([A-Z][a-z]++)++\b")
 
 _stemmer, _stemming = Stemmer.Stemmer("english", 0), threading.Lock()
 
@@ -47,11 +52,12 @@ def query_terms(query: str) -> list[str]:
     """Words such as "the" count only in a query that has no others."""
     telling: list[str] = []
     filler: list[str] = []
+    names = set() if query.isupper() else {name.lower() for name in _NAMES.findall(query)}
     for run, word in _WORD.findall(_bare(query)):
         if run:
             telling += _pairs(run) or [run]
         else:
-            (filler if word in _FILLER else telling).append(_stem(word))
+            (filler if word in _FILLER and word not in names else telling).append(_stem(word))
     return list(dict.fromkeys(telling or filler))[:MAX_QUERY_TERMS]
 
 
@@ -69,6 +75,8 @@ def _terms(text: str) -> set[str]:
             terms.update(run, _pairs(run))
         else:
             terms.add(_stem(word))
+    for name in () if text.islower() else _CAMEL_CASE.finditer(text):
+        terms.update(_stem(part.lower()) for part in (name[1], *name.captures(2)))
     return terms
 
 
@@ -83,7 +91,9 @@ def _stem(word: str) -> str:
 @lru_cache(maxsize=20_000)
 def _english_stem(word: str) -> str:
     with _stemming:
-        return str(_stemmer.stemWord(word))
+        stem = str(_stemmer.stemWord(word))
+    # The stemmer keeps "allergy" (allergi) apart from "allergic" (allerg).
+    return stem.removesuffix("i") if len(stem) > 6 else stem
 
 
 def _bare(text: str) -> str:

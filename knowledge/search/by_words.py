@@ -85,7 +85,9 @@ class WordSearch:
 
     def _is_very_common(self, term: str) -> bool:
         rarest, count = min(map(len, self._having.values())), len(self._having[term])
-        return count > max(3, self._size / 3) or (term in self._frequent and count > 4 * rarest)
+        # Among a dozen notes, a third may well be on the very topic that is asked about.
+        usual = min(max(3, self._size / 2), max(9, self._size / 3))
+        return count > usual or (term in self._frequent and count > 4 * rarest)
 
     def _rarity(self, term: str) -> float:
         count = len(self._having[term])

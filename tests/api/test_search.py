@@ -24,6 +24,10 @@ from tests.support.agent import Agent, ago
         ("The Who", "the who"),
         ("x" * 5000, "x" * 1000),
         ("Allergic to peanuts", "What is she allergic to?"),
+        ("Allergic to peanuts", "any allergies?"),
+        ({"favoriteColor": "teal"}, "favorite color"),
+        ({"favoriteColor": "teal"}, "favoriteColor"),
+        ("Her husband is Will", "Tell me about Will"),
     ],
     ids=lambda each: str(each)[:20],
 )
@@ -33,9 +37,9 @@ def test_it_is_found(agent, value, query):
     assert agent.keys(q=query) == ["k"]
 
 
-@pytest.mark.parametrize("query", ["?!", "%", "the zebra", "cat"])
+@pytest.mark.parametrize("query", ["?!", "%", "the zebra", "cat", "java", "why not zebra?"])
 def test_it_has_no_bearing(agent, query):
-    agent.write("k", "The category is 100%")
+    agent.write("k", "The category is 100% JavaScript, and not more")
     assert agent.keys(q=query) == []
 
 
@@ -54,6 +58,23 @@ def test_a_very_common_word_selects_none_while_there_is_a_rarer_one(agent):
     agent.write("refund", "customer wants money back")
     assert agent.keys(q="customer refund") == ["refund"]
     assert len(agent.keys(q="tell me about a customer")) == 21
+
+
+def test_a_topic_of_a_few_notes_is_not_a_very_common_word(agent):
+    allergies = [f"Allergic to {what}" for what in ("peanuts", "eggs", "milk", "soy")]
+    others = ["Cooks dinner on Sundays", "Lives in Porto", "Is a nurse", "Has a dog", "Runs"]
+    agent.post("batch", {"writes": [{"text": text} for text in allergies + others]})
+    assert len(agent.keys(q="I'm making dinner. What is she allergic to?")) == 5
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted", "other"),
+    [("US shipping rate", "US", "EU"), ("the rate of plan A", "plan A", "plan B")],
+)
+def test_a_small_word_in_capitals_is_a_name(agent, query, wanted, other):
+    for entity in (wanted, other):
+        agent.write("shipping_rate", 1, entity=entity)
+    assert agent.get("facts", q=query)["items"][0]["entity"] == wanted
 
 
 def test_it_never_crosses_a_space_or_a_subject(agent, admin):
