@@ -22,8 +22,8 @@ from knowledge.rules.reading import Judge, Reading
 from knowledge.rules.times import ALWAYS
 from knowledge.rules.words import address_terms, query_terms
 from knowledge.search.by_words import having_every_word
-from knowledge.search.ranking import Ranking, is_forgotten
-from knowledge.search.reach import Reach
+from knowledge.search.ranking import Ranking
+from knowledge.search.reach import Reach, is_forgotten
 from knowledge.store.catalog import current_catalog
 from knowledge.store.rows import Row
 
@@ -168,16 +168,17 @@ def _search(actor: Actor, filters: Filters, more: Iterable[Q]) -> Page:
     """Its cursor counts places in the ranking."""
     tests = [*_tests(actor, filters), *more]
     subjects = visible_subjects(actor, filters.subject, filters.all_subjects)
-    reach = Reach(actor, subjects, Fact.objects.filter(*tests) if tests else None)
-    ranked = islice(enumerate(Ranking(reach, filters.q or ""), 1), filters.offset(), None)
     wants_forgotten = actor.role == "operator" or filters.verdict == "out"
+    among = Fact.objects.filter(*tests) if tests else None
+    reach = Reach(actor, subjects, among, with_forgotten=wants_forgotten)
+    ranked = islice(enumerate(Ranking(reach, filters.q or ""), 1), filters.offset(), None)
     places: dict[int, int] = {}
 
     def readings() -> Iterator[tuple[Judge[Row], Reading]]:
         while chunk := {fact_id: place for place, fact_id in islice(ranked, filters.limit + 1)}:
             places.update(chunk)
             for judge, reading in read_all(actor.space_id, list(chunk)):
-                if _holds(filters, reading) and (wants_forgotten or not is_forgotten(reading)):
+                if _holds(filters, reading) and (wants_forgotten or not is_forgotten(reading.node)):
                     yield judge, reading
 
     return page_of(readings(), filters.limit, lambda last: str(places[last]))

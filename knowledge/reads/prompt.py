@@ -16,8 +16,8 @@ from knowledge.rules import packing, prompts
 from knowledge.rules.packing import Candidate, Fate
 from knowledge.rules.reading import Judge, Reading
 from knowledge.rules.tokens import estimate_tokens
-from knowledge.search.ranking import Ranking, is_forgotten
-from knowledge.search.reach import Reach
+from knowledge.search.ranking import Ranking
+from knowledge.search.reach import Reach, is_forgotten
 from knowledge.store.rows import Row
 
 MAX_BUDGET = 1_000_000
@@ -87,7 +87,7 @@ def pack(actor: Actor, query: PromptQuery) -> Prompt:
     ratings = dict(rated.values_list("name", "reliability"))
     candidates = []
     for _, reading in found:
-        if not is_forgotten(reading):
+        if not is_forgotten(reading.node):
             line, trust = (
                 prompts.line(query.style, reading),
                 packing.reliability(reading.held, ratings),

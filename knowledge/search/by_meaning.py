@@ -80,8 +80,9 @@ def relevance(reach: Reach, query: str) -> dict[int, float]:
         """,
         [ids, model, *subjects, *params],
     )
-    hidden = reach.hidden([fact_id for fact_id, _ in found])
-    if not (visible := {fact_id: packed for fact_id, packed in found if fact_id not in hidden}):
+    listed = [fact_id for fact_id, _ in found]
+    unseen = reach.forgotten(listed).union(reach.hidden(listed))
+    if not (visible := {fact_id: packed for fact_id, packed in found if fact_id not in unseen}):
         return {}
     vectors = _unpacked(visible.values()).astype(np.float32)
     cosines = (vectors @ vector / np.linalg.norm(vectors, axis=1)).tolist()

@@ -34,15 +34,18 @@ class WordSearch:
             # A person may be half-way through typing it.
             having |= {term: self._newest_with(term) for term in self._completions(asked[-1])}
         self._frequent = {term for term, ids in having.items() if len(ids) >= RANKED_A_TERM}
-        self._having = {term: ids for term, ids in self._without_hidden(having).items() if ids}
+        having = self._without_forgotten(self._without_hidden(having))
+        self._having = {term: ids for term, ids in having.items() if ids}
         self._unmatched = max(len(asked) - len(self._having), 0)
         self._size = reach.size(_LARGEST_COUNTED) if self._having else 0
         self._selecting = [term for term in self._having if not self._is_very_common(term)]
         self._selecting = self._selecting or list(self._having)
+        # Even where its newest thousand are all hidden, a term may have older facts that aren't.
+        self._unfinished = self._frequent - (self._having.keys() - self._selecting)
 
     @property
     def is_exhaustive(self) -> bool:
-        return self._frequent.isdisjoint(self._selecting)
+        return not self._unfinished
 
     def relevance(self) -> dict[int, float]:
         """From 0 to 1: the share of the query's weight that a fact has, less for a long one."""
@@ -73,7 +76,7 @@ class WordSearch:
 
     def older(self) -> Iterator[int]:
         """All that has a frequent term, newest first. It repeats those that were ranked."""
-        terms, before = self._frequent.intersection(self._selecting), 2**62
+        terms, before = self._unfinished, 2**62
         while terms:
             having = {term: self._newest_with(term, before, in_order=True) for term in terms}
             ids = sorted(set().union(*having.values()), reverse=True)[:RANKED_A_TERM]
@@ -154,6 +157,12 @@ class WordSearch:
             term: [each for each in ids if each not in visible or term in visible[each]]
             for term, ids in having.items()
         }
+
+    def _without_forgotten(self, having: dict[str, list[int]]) -> dict[str, list[int]]:
+        """Only a rare term can silence the others, so the frequent ones aren't looked through."""
+        rare = {each for term in having.keys() - self._frequent for each in having[term]}
+        gone = self._reach.forgotten(rare)
+        return {term: [each for each in ids if each not in gone] for term, ids in having.items()}
 
     def _completions(self, start: str) -> list[str]:
         found: list[str] = []

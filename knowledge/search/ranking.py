@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from django.conf import settings
 
-from knowledge.rules.reading import Reading
 from knowledge.search.by_words import WordSearch
 from knowledge.search.reach import Reach
 
@@ -26,8 +25,3 @@ class Ranking:
     def __iter__(self) -> Iterator[int]:
         yield from self.relevance
         yield from (each for each in self._words.older() if each not in self.relevance)
-
-
-def is_forgotten(reading: Reading) -> bool:
-    """A note has no versions: a retracted one is the old version of whatever replaced it."""
-    return reading.node.address.is_note and reading.held.retracted_at is not None

@@ -12,18 +12,24 @@ from knowledge.accounts.actors import Actor
 from knowledge.models import Fact
 from knowledge.rules.addresses import Address
 from knowledge.rules.kinds import Kind
-from knowledge.rules.reading import Judge
+from knowledge.rules.reading import Judge, Node
 from knowledge.store import rows
 from knowledge.store.catalog import current_catalog
 
 
 class Reach:
     def __init__(
-        self, actor: Actor, subjects: list[str] | None, among: QuerySet[Fact] | None = None
+        self,
+        actor: Actor,
+        subjects: list[str] | None,
+        among: QuerySet[Fact] | None = None,
+        *,
+        with_forgotten: bool = False,
     ) -> None:
         """None stands for every subject, and for no further filter."""
         self.actor, self.space_id = actor, actor.space_id
         self.subjects, self.among = subjects, among
+        self.with_forgotten = with_forgotten
 
     def size(self, most: int) -> int:
         test, params = self.of_subjects("subject")
@@ -59,6 +65,20 @@ class Reach:
             if each in judge.standings and judge.read(each).hidden
         }
 
+    def forgotten(self, ids: Collection[int]) -> set[int]:
+        """Those that won't be shown, and so mustn't outdo the ones that would be."""
+        if self.with_forgotten or not ids:
+            return set()
+        test, param = sql.among(ids)
+        found = sql.rows(f"SELECT id FROM knowledge_fact WHERE id {test} AND dismissed", [param])
+        dismissed = rows.by_id([fact_id for (fact_id,) in found])
+        return {row.id for row in dismissed.values() if is_forgotten(row)}
+
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
         return current_catalog(self.space_id).kinds
+
+
+def is_forgotten(node: Node) -> bool:
+    """A note has no versions: a retracted one is the old version of whatever replaced it."""
+    return node.address.is_note and node.held is not None and node.held.retracted_at is not None

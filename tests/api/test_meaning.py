@@ -84,6 +84,13 @@ def test_it_keeps_to_the_space_the_subject_and_what_is_not_hidden(admin, clock):
     assert found(admin, "pets", subject="u1", kind="goal") == []
 
 
+def test_a_forgotten_note_does_not_set_the_bar_for_the_rest(agent, notes):
+    old = agent.post("facts", {"text": "Has no pets"})
+    embed()
+    agent.act("retract", old["key"], entity="notes")
+    assert found(agent, "no pets?")[0] == NOTES[3]
+
+
 def test_the_shortlist_holds_the_nearest_of_many(agent, notes):
     agent.batch([{"key": f"invoice {n}", "value": f"{n * 37} EUR, paid"} for n in range(400)])
     embed()

@@ -95,6 +95,15 @@ def test_a_replaced_note_is_not_found(agent):
     assert agent.keys(q="npm", verdict="out") == [old["key"]]
 
 
+def test_a_forgotten_note_keeps_no_other_from_being_found(agent):
+    old = agent.post("facts", {"text": "We use npm"})
+    agent.act("retract", old["key"], entity="notes")
+    tools = ("pnpm", "Vite", "React", "Jest")
+    agent.post("batch", {"writes": [{"text": f"We use {tool}"} for tool in tools]})
+    assert len(agent.keys(q="do we use npm?")) == 4
+    assert "pnpm" in agent.post("context", {"query": "do we use npm?"})["text"]
+
+
 def test_the_index_follows_late_writes_and_undo(agent, operator):
     agent.write("k", "Dallas")
     agent.write("k", "Austin", observed_at=ago("1d"))
@@ -131,6 +140,15 @@ def test_a_guess_at_a_hidden_value_changes_no_result(admin, clock):
     admin.write("drug", "warfarin", kind="dose", observed_at=ago("2h"))
     for others in ("patient", "drug", "e"):
         assert admin.keys(q=f"{others} warfarin") == admin.keys(q=f"{others} heparin") != []
+
+
+def test_a_crowd_of_hidden_values_keeps_no_older_fact_from_being_found(admin, few_ranked):
+    admin.kind("dose", fresh_for="1h", expire_after="1h", strict=True)
+    admin.write("leaflet", "warfarin thins the blood")
+    hidden = {"value": "warfarin", "kind": "dose", "observed_at": ago("2h")}
+    admin.batch([{"key": str(n), **hidden} for n in range(25)])
+    assert admin.keys(q="warfarin") == ["leaflet"]
+    assert "thins" in admin.post("context", {"query": "warfarin"})["text"]
 
 
 def test_an_operator_may_stop_half_way_through_a_word(agent, operator):
