@@ -1,9 +1,11 @@
 """Which agents were given a value, or an answer that rested on it, and when."""
 
+import heapq
+from bisect import insort
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import islice
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 import msgspec
@@ -16,7 +18,7 @@ from knowledge.reads.history import not_withheld
 from knowledge.rules.addresses import Address
 from knowledge.rules.log import Bindings
 from knowledge.rules.reading import Judge, Reading
-from knowledge.rules.times import HOUR, NEVER
+from knowledge.rules.times import ALWAYS, HOUR, NEVER
 from knowledge.store import log
 from knowledge.store.rows import Row
 
@@ -51,6 +53,18 @@ class ToldValue(NamedTuple):
     complete: bool
 
 
+class _Seen(NamedTuple):
+    """They sort in the order of the fold."""
+
+    observed_at: int
+    sequence: int
+    recorded_at: int
+    digest: str
+    type: str
+    corrects: str
+    undone_at: int | None
+
+
 def who_was_told(
     actor: Actor,
     judge: Judge[Row],
@@ -78,44 +92,60 @@ def who_was_told(
 
 def _spells(reading: Reading) -> list[Spell]:
     """Newest first, by when the store heard of each value and not by when it was seen."""
-    query = """
-        SELECT o.digest, o.observed_at, o.recorded_at, o.sequence, o.type, o.corrects, o.basis,
-            undo.at
+    # Any dated sighting beats an undated row.
+    query = f"""
+        SELECT CASE WHEN o.basis = 'unknown' THEN {ALWAYS} ELSE o.observed_at END,
+            o.sequence, o.recorded_at, o.digest, o.type, o.corrects, undo.at
         FROM knowledge_observation o
         LEFT JOIN knowledge_operation undo ON undo.undoes_id = o.operation_id
         WHERE o.fact_id = %s ORDER BY o.observed_at DESC, o.sequence DESC LIMIT %s
     """
-    log_end = sql.rows(query, [reading.node.id, _OBSERVATIONS_SEARCHED])
+    log_end = [_Seen(*row) for row in sql.rows(query, [reading.node.id, _OBSERVATIONS_SEARCHED])]
     spells: list[Spell] = []
-    newest = -NEVER
-    for digest, observed_at, recorded_at, _, type, corrects, basis, undone_at in sorted(
-        log_end, key=itemgetter(3)
-    ):
-        last = spells[-1] if spells else None
-        if undone_at is not None or observed_at < newest:
-            continue  # A late write was never given out.
-        if type not in ("value", "confirm"):
-            if last and last.digest == digest and type in _FATES:
-                spells[-1] = last._replace(fate=_FATES[type])
+    for at, seen, corrects in _turns(log_end):
+        last = spells[-1] if spells and spells[-1].until == NEVER else None
+        if seen and seen.type in _FATES:
+            if last and last.digest == seen.digest:
+                spells[-1] = last._replace(fate=_FATES[seen.type])
             continue
-        if basis != "unknown":
-            newest = observed_at
-        elif newest > -NEVER:
-            continue  # Nor was an undated row that came after a dated value.
-        if last and last.digest == digest:
+        if last and seen and last.digest == seen.digest:
             spells[-1] = last._replace(fate="replaced")
             continue
         if last:
-            spells[-1] = last._replace(
-                until=recorded_at, fate="corrected" if corrects else last.fate
-            )
-        # What was cut off from the start of the log may have held this value too.
-        cut_off = not spells and len(log_end) == _OBSERVATIONS_SEARCHED
-        spells.append(Spell(digest, 0 if cut_off else recorded_at, NEVER, "replaced"))
+            spells[-1] = last._replace(until=at, fate="corrected" if corrects else last.fate)
+        if seen:
+            # What was cut off from the start of the log may have held this value too.
+            cut_off = not spells and len(log_end) == _OBSERVATIONS_SEARCHED
+            spells.append(Spell(seen.digest, 0 if cut_off else at, NEVER, "replaced"))
     if spells:
         doubt = reading.own.reason if reading.own.reason != "expired" else None
         spells[-1] = spells[-1]._replace(fate=doubt or "current")
     return spells[::-1]
+
+
+def _turns(log_end: list[_Seen]) -> Iterator[tuple[int, _Seen | None, bool]]:
+    """When each observation took effect, and whether as a correction.
+
+    An undone value was given out until its undo, which corrects it to what is left, if anything.
+    """
+    arrived = sorted(log_end, key=attrgetter("sequence"))
+    undone = sorted((seen.undone_at, seen, True) for seen in log_end if seen.undone_at is not None)
+    standing: list[_Seen] = []
+    for at, seen, is_undo in heapq.merge(
+        [(seen.recorded_at, seen, False) for seen in arrived], undone, key=itemgetter(0)
+    ):
+        is_late = bool(standing) and seen < standing[-1]  # So it changes nothing that is given out.
+        if seen.type not in ("value", "confirm"):
+            if seen.type in _FATES and seen.undone_at is None and not is_late:
+                yield at, seen, False
+        elif not is_undo:
+            insort(standing, seen)
+            if not is_late:
+                yield at, seen, bool(seen.corrects)
+        elif seen in standing:
+            standing.remove(seen)
+            if not is_late:
+                yield at, standing[-1] if standing else None, True
 
 
 def _ever_above(fact_id: int, limit: int) -> list[int]:

@@ -67,6 +67,22 @@ def test_a_value_that_returns_is_two_spells(admin, clock):
     ]
 
 
+def test_who_had_a_value_that_was_undone(admin, operator, clock):
+    admin.write("rate", "right")
+    clock.advance("2h")
+    slip = operator.correct("rate", "slip")
+    clock.advance("2h")
+    Agent(name="misled").read("rate")
+    clock.advance("2h")
+    operator.undo(slip)
+    clock.advance("2h")
+    Agent(name="late").read("rate")
+    assert told(admin)[:2] == [
+        ("right", "current", [("late", None)]),
+        ("slip", "corrected", [("misled", None)]),
+    ]
+
+
 def test_reads_are_remembered_for_ninety_days(admin, agent, clock):
     admin.write("rate", 1)
     agent.read("rate")
