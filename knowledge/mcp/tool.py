@@ -19,6 +19,7 @@ _ANY_JSON = {
         {"type": "array", "items": {}},
     ]
 }
+_BLANKS: tuple[Any, ...] = (None, "", [], {}, {"subject": ""})
 _NOISE = ("title", "default", "$defs", "examples", "minLength", "maxLength", "pattern")
 
 
@@ -38,16 +39,25 @@ class Tool:
 
     def call(self, actor: Actor, arguments: Json) -> Json:
         actor.require(self.scope)
-        # Models fill in what they could leave out. But null is a value, and "" is a subject.
-        stated = {
-            name: given
-            for name, given in arguments.items()
-            if given not in (None, "") or _is_meant(name, arguments)
-        }
-        return self._function(actor, parse(self._arguments, stated))
+        return self._function(actor, parse(self._arguments, _stated(arguments, self.schema)))
+
+
+def _stated(given: Any, schema: Json) -> Any:
+    """Models fill in what they could leave out. The schema keeps this out of their own data."""
+    if isinstance(given, list) and "items" in schema:
+        return [_stated(each, schema["items"]) for each in given]
+    if not (isinstance(given, dict) and "properties" in schema):
+        return given
+    parts = {
+        name: _stated(part, schema["properties"].get(name, {})) for name, part in given.items()
+    }
+    return {
+        name: part for name, part in parts.items() if part not in _BLANKS or _is_meant(name, given)
+    }
 
 
 def _is_meant(name: str, arguments: Json) -> bool:
+    """Null is a value, and "" is a subject."""
     if name == "value":
         return not arguments.get("text") and arguments.get("result") in (None, "value")
     return name in ("subject", "query") and arguments[name] == ""

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from typing import Self, TypeVar
 
+from django.db.models import Q
 from pydantic import Field, model_validator
 
 from knowledge.accounts.actors import Actor, Scope
@@ -18,6 +19,7 @@ from knowledge.reads.views import event_view, prompt_view, tree_node, view
 from knowledge.requests import Action, AnswerWrite, FactWrite, Place
 from knowledge.rules.values import Value
 from knowledge.services import recall as reading
+from knowledge.services import uses
 from knowledge.services.actions import ActionType, act
 from knowledge.services.outcomes import saved_view
 from knowledge.services.waiting import WaitSeconds
@@ -34,6 +36,7 @@ _SHOWN_IF_ANY = (
     *("inputs", "notices", "proposal", "outcome"),
 )
 _CULPRITS_SHOWN = 5
+_SIMILAR_SEARCHED = 50
 
 
 class Recalling(Strict):
@@ -77,16 +80,20 @@ def remember(actor: Actor, arguments: FactWrite) -> Json:
     if not (address.is_note and arguments.value):
         return saved
     text = str(arguments.value.data)[:2000]
-    alike = Filters.model_construct(q=text, subject=address.subject, limit=4 * SIMILAR_SHOWN)
-    others = [
-        brief(view(found))
-        for _, found in list_facts(actor, alike).found
+    alike = Filters.model_construct(q=text, subject=address.subject, limit=_SIMILAR_SEARCHED)
+    # Its own rare words would keep the common ones from selecting any other note. The other tests
+    # come after the search, which would otherwise pass over every match that fails them.
+    itself = Q(**address._asdict())
+    similar = [
+        (judge, found)
+        for judge, found in list_facts(actor, alike, ~itself).found
         if (other := found.node.address).is_note
-        and other != address
         and other.subject == address.subject
         and not found.because
-    ]
-    return saved | {"similar": others[:SIMILAR_SHOWN]}
+    ][:SIMILAR_SHOWN]
+    for judge, found in similar:
+        uses.note_use(actor, judge, found)
+    return saved | {"similar": [brief(view(found)) for _, found in similar]}
 
 
 def forget(actor: Actor, arguments: Action) -> Json:
@@ -103,10 +110,12 @@ def recall(actor: Actor, arguments: Recalling) -> Json:
     if arguments.entity and arguments.key:
         exact = reading.Lookup(**arguments.model_dump(include={"entity", "key", "subject", "wait"}))
         return brief(view(reading.recall(actor, exact)[1]))
-    given = arguments.model_dump(include={"entity", "subject", "limit", "cursor"})
-    page = reading.browse(actor, Filters(q=arguments.query, **given))
+    subject = _searched_subject(actor, arguments.subject)
+    given = arguments.model_dump(include={"entity", "limit", "cursor"})
+    page = reading.browse(actor, Filters(q=arguments.query, subject=subject, **given))
     items = [brief(view(found)) for _, found in page.found]
-    searched = {"space": actor.space, "subject": actor.readable(arguments.subject)}
+    searched = {"space": actor.space, "subject": subject}
+    searched |= {"entity": arguments.entity} if arguments.entity else {}
     return {"items": items, "next": page.next, **({} if items else {"searched": searched})}
 
 
@@ -114,6 +123,7 @@ def context(actor: Actor, arguments: reading.ContextQuery) -> Json:
     """Call this when you start a task. It returns the standing instructions, and the facts that
     bear on `query` with their ages, within a budget of tokens. `refetch` lists relevant facts that
     are out of date."""
+    arguments.subject = _searched_subject(actor, arguments.subject)
     packed = prompt_view(reading.context(actor, arguments))
     addresses = ("subject", "entity", "key", "digest")
     items = [{name: each[name] for name in addresses} for each in packed["items"]]
@@ -145,6 +155,7 @@ def explain(actor: Actor, arguments: Place) -> Json:
     judge, root = examine(actor, address_of(actor, arguments))
     tree = relations.tree(judge, root, depth=NODES_EXPLAINED)
     nodes = [tree_node(judge, each, last_known=False) for each in tree.readings[:NODES_EXPLAINED]]
+    uses.note_use(actor, judge, root)
     seen = history(actor, judge, root, Paging(limit=10)).events
     return brief(nodes[0]) | {
         "evidence": nodes[0]["evidence"],
@@ -152,6 +163,11 @@ def explain(actor: Actor, arguments: Place) -> Json:
         "complete": tree.complete and len(nodes) == len(tree.readings),
         "history": [event_view(each) for each in seen],
     }
+
+
+def _searched_subject(actor: Actor, subject: str | None) -> str:
+    """A search sees what is shared anyway, so "" is only a blank that a model has filled in."""
+    return actor.readable(subject or None)
 
 
 def _act(actor: Actor, type: ActionType, action: Action) -> Json:

@@ -105,6 +105,52 @@ def test_arguments_that_a_model_needlessly_fills_in(mcp):
     assert len(mcp.call("recall", query="", entity=None)["items"]) == 2
 
 
+def test_blanks_inside_arguments_are_left_out_but_not_inside_data(mcp, admin):
+    admin.checker("asking", type="agent")
+    blank = {
+        "check": {"checker": "", "args": {}},
+        "replaces": {"entity": "", "key": None, "subject": ""},
+    }
+    data = {"a": None, "b": [""], "c": {}}
+    assert mcp.call("remember", entity="e", key="k", value=data, **blank)["value"] == data
+    check = {"checker": "asking", "args": data}
+    inputs = [{"entity": "e", "key": "k", "digest": ""}]
+    saved = mcp.call("save_answer", entity="e", key="a", value=[], inputs=inputs, check=check)
+    assert (saved["value"], saved["check"]) == ([], check)
+    assert mcp.call("context", query="k", weights={"tokens": None})["items"]
+
+
+def test_a_blank_subject_does_not_hide_a_bound_tokens_own_memories(served, admin):
+    admin.write("diet", "vegan", subject="u1")
+    with connected(over_http(served, token(admin, subject="u1"))) as mcp:
+        assert mcp.call("recall", query="diet", subject="")["items"]
+        assert "vegan" in mcp.call("context", query="diet", subject="")["text"]
+        assert mcp.call("recall", query="diet", entity="user")["searched"]["entity"] == "user"
+
+
+def test_similar_notes_are_not_crowded_out(mcp, admin):
+    admin.batch([{"key": str(n), "value": "We use pnpm"} for n in range(15)])
+    old = mcp.call("remember", text="We use npm")
+    assert [each["key"] for each in mcp.call("remember", text="We use pnpm")["similar"]] == [
+        old["key"]
+    ]
+
+
+def test_a_new_notes_own_words_do_not_hide_similar_ones(mcp):
+    for tool in ("Vite", "React", "Jest", "npm"):
+        mcp.call("remember", text=f"We use {tool}")
+    assert len(mcp.call("remember", text="We use pnpm")["similar"]) == 3
+
+
+def test_values_shown_by_explain_or_as_similar_count_as_told(mcp, admin):
+    admin.write("rate", 1)
+    note = admin.post("facts", {"text": "We use npm"})
+    mcp.call("explain", entity="e", key="rate")
+    mcp.call("remember", text="We use pnpm")
+    until(lambda: admin.about("told", "rate")["values"][0]["told"], 10)
+    until(lambda: admin.about("told", note["key"], entity="notes")["values"][0]["told"], 10)
+
+
 def test_a_refusal_reaches_the_model_with_its_remedy(mcp):
     assert "location" in mcp.refused("remember", text="x", kind="locaton")
     assert "no such field" in mcp.refused("recall", qurey="x")
