@@ -10,6 +10,7 @@ from checkers import mcp_tools
 from knowledge.accounts.actors import Actor
 from knowledge.mcp import tools
 from knowledge.mcp.server import Door, Request
+from knowledge.services.waiting import MAX_WAITING_READS
 
 ALL_TOOLS = [*tools.TOOLS, *mcp_tools.TOOLS]
 
@@ -31,7 +32,8 @@ def over_http(readers: Executor, writers: Executor) -> StreamableHTTPSessionMana
 
 
 async def over_stdio(actor: Actor) -> None:
-    with ThreadPoolExecutor(8) as threads:
-        server = Door(ALL_TOOLS, lambda _: actor, threads, threads).server
+    # Neither writes that wait their turn, nor reads that wait for rechecks, take every reader.
+    with ThreadPoolExecutor(MAX_WAITING_READS + 8) as readers, ThreadPoolExecutor(2) as writers:
+        server = Door(ALL_TOOLS, lambda _: actor, readers, writers).server
         async with stdio_server() as (received, sent):
             await server.run(received, sent, server.create_initialization_options())

@@ -1,7 +1,9 @@
 import json
 import signal
+import sqlite3
 import subprocess
 import uuid
+from contextlib import closing
 
 import httpx
 import pytest
@@ -215,6 +217,17 @@ def test_stdio_needs_no_server_and_runs_rechecks_itself(installation, source, tm
         assert mcp.call("remember", entity="e", key="k", value=7, **old)["subject"] == "u1"
         assert mcp.call("recall", entity="e", key="k", wait=30)["value"] == 1
     assert installation.run("token", "list").stdout.count("\n") == 1
+
+
+def test_stdio_reads_while_writes_wait_for_the_database(tmp_path):
+    with Installation(tmp_path) as local, connected(over_stdio(local)) as mcp:
+        mcp.call("remember", text="Hello")
+        with closing(sqlite3.connect(tmp_path / "data" / "stilltrue.sqlite3")) as other:
+            other.execute("BEGIN IMMEDIATE")
+            writes = [mcp.start("remember", text=f"Note {n}") for n in range(12)]
+            mcp.list_resource_templates()  # By its reply, the writes have arrived.
+            assert mcp.start("recall", query="hello").result(10).structured_content["items"]
+        assert not any(each.result().is_error for each in writes)
 
 
 @pytest.mark.parametrize("stop", ["end of input", "SIGTERM"])

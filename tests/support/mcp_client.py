@@ -30,6 +30,9 @@ class Session:
         assert json.loads(result.content[0].text) == result.structured_content
         return result.structured_content
 
+    def start(self, tool, **arguments):
+        return self._portal.start_task_soon(self.client.call_tool, tool, arguments)
+
     def refused(self, tool, **arguments):
         result = self.call_tool(tool, arguments)
         assert result.is_error
