@@ -17,6 +17,8 @@ RANKED_A_TERM = 1000
 SCORED_EXACTLY = 400
 # Where every term is frequent, so many facts are looked through for those that have them all.
 SIFTED = 20_000
+# Each term is a join, and PostgreSQL takes seconds to plan dozens.
+SIFTED_BY = 6
 COMPLETIONS = 8
 
 _LARGEST_COUNTED = 10_000
@@ -54,8 +56,10 @@ class WordSearch:
         for term in self._selecting:
             for fact_id in self._having[term]:
                 found[fact_id].add(term)
-        for fact_id in self._with_all_selecting():
-            found[fact_id].update(self._selecting)
+        # The one whose newest thousand reach furthest back is likely the rarest.
+        rarest = sorted(self._selecting, key=lambda term: min(self._having[term]))[:SIFTED_BY]
+        for fact_id in self._with_all(rarest):
+            found[fact_id].update(rarest)
         for term in self._having.keys() - self._selecting:
             for fact_id in found.keys() & self._having[term]:
                 found[fact_id].add(term)
@@ -77,10 +81,13 @@ class WordSearch:
     def older(self) -> Iterator[int]:
         """All that has a frequent term, newest first. It repeats those that were ranked."""
         terms, before = self._unfinished, 2**62
-        while terms:
+        passed_over = 0
+        while terms and passed_over < SIFTED:
             having = {term: self._newest_with(term, before, in_order=True) for term in terms}
             ids = sorted(set().union(*having.values()), reverse=True)[:RANKED_A_TERM]
-            visible = set().union(*self._without_hidden(having).values())
+            due = {term: [each for each in having[term] if each >= ids[-1]] for term in terms}
+            visible = set().union(*self._without_hidden(due).values())
+            passed_over += len(ids) - len(visible)
             yield from (each for each in ids if each in visible)
             if len(ids) < RANKED_A_TERM:
                 return
@@ -116,11 +123,10 @@ class WordSearch:
             for (fact_id,) in sql.rows(f"{query} LIMIT {RANKED_A_TERM}", given)
         ]
 
-    def _with_all_selecting(self) -> list[int]:
-        if len(self._selecting) < 2 or not self._frequent.issuperset(self._selecting):
+    def _with_all(self, terms: list[str]) -> list[int]:
+        if len(terms) < 2 or not self._frequent.issuperset(self._selecting):
             return []
-        # Its newest thousand reach furthest back, so it is likely the rarest.
-        first, *others = sorted(self._selecting, key=lambda term: min(self._having[term]))
+        first, *others = terms
         reach = self._reach
         (whose, subjects), (test, params) = (
             reach.of_subjects("subject"),

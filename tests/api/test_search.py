@@ -134,6 +134,13 @@ def test_an_old_fact_is_found_by_frequent_words_together_or_by_a_filter(agent, f
     assert agent.keys(q="amber", entity="first") == ["old"]
 
 
+def test_an_old_fact_is_found_by_more_frequent_words_than_are_sifted_by(agent, few_ranked):
+    words = [f"w{n}" for n in range(3 * by_words.SIFTED_BY)]
+    agent.write("old", " ".join(words))
+    agent.batch([{"key": f"k{n}", "value": word} for n, word in enumerate(words * 11)])
+    assert agent.keys(q=" ".join(words))[0] == "old"
+
+
 def test_a_guess_at_a_hidden_value_changes_no_result(admin, clock):
     admin.kind("dose", fresh_for="1h", expire_after="1h", strict=True)
     admin.batch([{"key": f"k{n}", "value": "patient"} for n in range(9)])
