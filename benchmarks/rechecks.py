@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
@@ -36,24 +37,24 @@ def bare_loop(url: str, facts: int) -> float:
 
 
 def stilltrue(url: str, facts: int, workers: int) -> float:
-    """From the request that makes them all due, until every result is committed."""
+    """From the moment that they all fall due, until every result is committed."""
     with _store(workers) as http:
         checker = {"url": url + "/{key}", "select": "$.price", "concurrency": CONCURRENCY}
         http.put("checkers/prices", json={"type": "http", **checker})
-        http.put("kinds/price", json={"fresh_for": "1h", "expire_after": "never"})
-        old = {"entity": "e", "kind": "price", "observed_at": "2020-01-01T00:00:00Z"}
-        # One in ten has changed.
-        writes = [{"key": str(n), "value": int(n % 10 > 0), **old} for n in range(facts)]
-        for start in range(0, facts, 5000):
-            http.post("batch", json={"writes": writes[start : start + 5000]})
+        http.put("kinds/price", json={"fresh_for": "1h", "checker": "prices"})
         while http.get("checkers/prices/status").json()["why"]:
             time.sleep(0.2)
-        time.sleep(3)  # For a second worker to be up as well.
+        due = datetime.now(UTC) + timedelta(seconds=3 + facts / 1500)
+        ending = {"entity": "e", "kind": "price", "valid_until": due.isoformat()}
+        # One in ten has changed.
+        writes = [{"key": str(n), "value": int(n % 10 > 0), **ending} for n in range(facts)]
+        for start in range(0, facts, 5000):
+            http.post("batch", json={"writes": writes[start : start + 5000]})
+        counter = httpx.URL(url).copy_with(path="/count")
+        asked = int(http.get(counter).text) + facts
+        time.sleep(due.timestamp() - time.time())
 
         def check_all() -> None:
-            counter = httpx.URL(url).copy_with(path="/count")
-            asked = int(http.get(counter).text) + facts
-            http.put("kinds/price", json={"fresh_for": "1h", "checker": "prices"})
             while int(http.get(counter).text) < asked:
                 time.sleep(0.05)
             while http.get("checkers/prices/status").json()["queued"]:
