@@ -65,7 +65,9 @@ def waiting(
         whose = f"AND EXISTS (SELECT 1 FROM knowledge_fact WHERE id = r.fact_id AND subject {test})"
         params = [param]
     query = f"{_QUEUED} WHERE {_WAITING} {whose} ORDER BY r.priority, r.not_before LIMIT %s"
-    return [Queued(*each) for each in sql.rows(query, [checker.pk, now, now, *params, limit])]
+    return [
+        Queued(*each) for each in sql.many_rows(query, [checker.pk, now, now, *params, limit], 4)
+    ]
 
 
 def free_lanes(checker: Checker, now: int) -> int:
@@ -91,7 +93,8 @@ def claim(
         definition = definition_of(checker)
         # A budget is spent as jobs are claimed, so none is claimed that might be handed back.
         one_only = checker.probes or definition.checks_per_day
-        first = _probe(checker, now) or waiting(checker, now, 1 if one_only else requests, subjects)
+        most = 1 if one_only or requests == 1 else _fair_share(checker, now, requests)
+        first = _probe(checker, now) or waiting(checker, now, most, subjects)
         if not first:
             return None
         # Someone may be waiting for an urgent one, so the schedule's don't share its claim.
@@ -127,6 +130,14 @@ def release(lease: str, fact_ids: Collection[int]) -> None:
         )
 
 
+def _fair_share(checker: Checker, now: int, requests: int) -> int:
+    """So that the end of a queue is spread over all the lanes."""
+    lanes = checker.settings["concurrency"]
+    query = f"SELECT COUNT(*) FROM (SELECT 1 FROM knowledge_recheck r WHERE {_WAITING} LIMIT %s) w"
+    [(count,)] = sql.rows(query, [checker.pk, now, now, requests * lanes // 2])
+    return int(min(2 * count // lanes + 1, requests))
+
+
 def _probe(checker: Checker, now: int) -> list[Queued]:
     """It may be only some jobs that fail. So from the far end of the queue, then each in turn."""
     if not checker.probes:
@@ -148,7 +159,7 @@ def _sharing_requests(checker: Checker, first: list[Queued], now: int, limit: in
         {_QUEUED} WHERE r.request {test} AND r.checker_id + 0 = %s AND r.leased_until <= %s
             AND (r.not_before <= %s OR r.failures = 0) LIMIT %s
     """
-    return [Queued(*each) for each in sql.rows(query, [param, checker.pk, now, now, limit])]
+    return [Queued(*each) for each in sql.many_rows(query, [param, checker.pk, now, now, limit], 4)]
 
 
 def _by_request(checker: Checker, jobs: list[Job]) -> list[list[Job]]:

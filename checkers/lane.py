@@ -11,6 +11,7 @@ from checkers.claiming import Claim
 from checkers.interface import SourceDownError
 from checkers.jobs import Job
 from checkers.reporting import Reply, report
+from knowledge.store.locking import give_way
 
 # After this long, what is done is recorded and what hasn't begun is handed back, even while a
 # request hangs. So a slow one holds up nothing but its own lane.
@@ -38,6 +39,7 @@ class Lane:
             timer.start()
         started, reply = time.monotonic(), None
         while request := self._advance(reply):
+            give_way()
             asker = Asker(self._claim.checker.space.secret_names)
             results = asker.ask(self._claim.definition, [job.question for job in request])
             reply = list(zip(request, results, strict=True))

@@ -60,7 +60,7 @@ def _still_leased(claim: Claim) -> dict[int, _Leased]:
         SELECT fact_id, requested_at, failures FROM knowledge_recheck
         WHERE fact_id {test} AND lease = %s
     """
-    return {found[0]: _Leased(*found[1:]) for found in sql.rows(query, [ids, claim.lease])}
+    return {found[0]: _Leased(*found[1:]) for found in sql.many_rows(query, [ids, claim.lease], 3)}
 
 
 def _record(

@@ -11,7 +11,7 @@ from checkers.lane import PATIENCE_SECONDS, Lane
 from knowledge.services.rechecks import queue_scheduled
 
 # A busy checker gives its thread back after this long, so that others get their turn.
-TURN_SECONDS = 5
+TURN_SECONDS = 10
 # Once so many are busy, the rest of WORKER_THREADS are kept for checkers that have none.
 THREADS_TO_SHARE = 32
 MOST_REQUESTS_IN_A_CLAIM = 256
@@ -23,7 +23,7 @@ _stopping = threading.Event()
 
 
 def work_on(space_id: int, checker_id: int, version: str = "") -> None:
-    """It claims one request at first, and more at a time for as long as they are quick.
+    """It claims one request at first, and then as many at a time as fit in a second.
 
     Threads are counted by `version`, so those that hang on old settings don't hold up new ones.
     """
@@ -39,7 +39,7 @@ def work_on(space_id: int, checker_id: int, version: str = "") -> None:
             if claimed.requests:
                 lane = _run(claimed)
                 would_fit = int(lane.made * PATIENCE_SECONDS / 2 / max(lane.seconds, 1e-6))
-                requests = max(min(would_fit, 4 * lane.made, MOST_REQUESTS_IN_A_CLAIM), 1)
+                requests = max(min(would_fit, MOST_REQUESTS_IN_A_CLAIM), 1)
 
 
 def hand_back() -> None:

@@ -12,6 +12,8 @@ Row = tuple[Any, ...]
 
 _ROWS_A_STATEMENT = 16
 
+_decode_rows = msgspec.json.Decoder(list[Row]).decode
+
 
 @cache
 def on_sqlite() -> bool:
@@ -22,6 +24,15 @@ def rows(query: str, params: Sequence[Any] = ()) -> list[Row]:
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         cursor.execute(query, params)
         return list(cursor.fetchall())
+
+
+def many_rows(query: str, params: Sequence[Any], width: int) -> list[Row]:
+    """For hundreds of rows of text and integers. SQLite would let go of the GIL for each."""
+    if not on_sqlite():
+        return rows(query, params)
+    names = ", ".join(f"c{n}" for n in range(width))
+    as_one = f"SELECT json_group_array(json_array({names})) FROM found"
+    return _decode_rows(rows(f"WITH found({names}) AS ({query}) {as_one}", params)[0][0])
 
 
 def execute(query: str, params: Sequence[Any] = ()) -> None:

@@ -15,6 +15,10 @@ from knowledge import sql
 # SQLite makes a second writer sleep and retry; queueing this process's threads is much faster.
 _sqlite_turn = threading.RLock()
 
+_LONGEST_YIELD_SECONDS = 0.1
+_nobody_writes = threading.Event()
+_nobody_writes.set()
+
 
 @contextmanager
 def writing() -> Iterator[None]:
@@ -31,4 +35,14 @@ def writing_to(space_id: int) -> Iterator[int]:
         [(revision,)] = sql.rows(
             f"SELECT revision FROM accounts_space WHERE id = %s {lock}", [space_id]
         )
-        yield revision
+        _nobody_writes.clear()
+        try:
+            yield revision
+        finally:
+            _nobody_writes.set()
+
+
+def give_way() -> None:
+    """For busy threads. Their turns at the GIL would make a writer hold its lock far longer."""
+    if not _nobody_writes.is_set():
+        _nobody_writes.wait(_LONGEST_YIELD_SECONDS)

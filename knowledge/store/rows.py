@@ -70,6 +70,9 @@ _SELECT = """
         (SELECT revision FROM accounts_space WHERE id = f.space_id)
     FROM knowledge_fact f
 """
+_SELECTED = 21
+# Fewer gain nothing from coming as one text, and more might make one that is too long.
+_A_CLAIMS_WORTH = range(8, 1001)
 _MOMENTS = [
     "stale_at",
     "expires_at",
@@ -92,20 +95,27 @@ _IDENTITY = ["id", "space_id", "locator", "subject", "entity", "key", "told_out_
 
 def at_addresses(space_id: int, addresses: Iterable[Address]) -> list[Row]:
     test, locators = sql.among([address.locator(space_id) for address in addresses])
-    return _load(f"{_SELECT} WHERE f.locator {test}", locators)
+    return _load(f"{_SELECT} WHERE f.locator {test}", locators, at_once=False)
 
 
 def by_id(ids: Collection[int]) -> dict[int, Row]:
     if not ids:
         return {}
     test, param = sql.among(ids)
-    return {row.id: row for row in _load(f"{_SELECT} WHERE f.id {test}", param)}
+    return {
+        row.id: row
+        for row in _load(f"{_SELECT} WHERE f.id {test}", param, at_once=len(ids) in _A_CLAIMS_WORTH)
+    }
 
 
 def with_support(ids: Collection[int]) -> dict[int, Row]:
     """These and all that they rest on, in one statement and so from one moment."""
     if not ids:
         return {}
+    if len(ids) in _A_CLAIMS_WORTH:
+        found = by_id(ids)
+        if not any(row.inputs for row in found.values()):
+            return found
     test, param = sql.among(ids)
     step = sql.join_by_index("knowledge_dependency", "d", "answer_id = support.id")
     query = f"""
@@ -116,7 +126,7 @@ def with_support(ids: Collection[int]) -> dict[int, Row]:
         )
         {_SELECT} WHERE f.id {sql.among_selected("SELECT id FROM support")}
     """
-    return {row.id: row for row in _load(query, param)}
+    return {row.id: row for row in _load(query, param, at_once=False)}
 
 
 def insert(space_id: int, rows: Collection[Row], kinds: Mapping[str, Kind]) -> None:
@@ -160,7 +170,8 @@ def to_json(data: Any) -> str:
     return msgspec.json.encode(data).decode()
 
 
-def _load(query: str, param: Any) -> list[Row]:
+def _load(query: str, param: Any, *, at_once: bool) -> list[Row]:
+    found = sql.many_rows(query, [param], _SELECTED) if at_once else sql.rows(query, [param])
     return [
         Row(
             f[0],
@@ -173,7 +184,7 @@ def _load(query: str, param: Any) -> list[Row]:
             Moments(*f[9:13]),
             *f[13:],
         )
-        for f in sql.rows(query, [param])
+        for f in found
     ]
 
 
