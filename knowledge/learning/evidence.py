@@ -14,13 +14,23 @@ KEPT = 0.8
 MOST_UNSEEN = 4.0
 
 
-def learn(facts: Facts, families: Families, rows: Ints, changed: Flags, at: float | Floats) -> Ints:
-    """Take in one sighting each of `rows`. Returns every row whose state has changed."""
+def learn(
+    facts: Facts,
+    families: Families,
+    rows: Ints,
+    changed: Flags,
+    at: float | Floats,
+    polled: Flags | bool = True,
+) -> Ints:
+    """Take in one sighting each of `rows`. Returns every row whose state has changed.
+
+    One that wasn't `polled` may have been reported because of its change, so it hides no others.
+    """
     checked = facts.take(rows)
     before = forecast(checked, at)
     expected = np.minimum(before.expected, MOST_UNSEEN)
     # A value that differs has changed at least once, and likely more if many were expected.
-    changes = changed * expected / -np.expm1(-expected)
+    changes = changed * np.where(polled, expected / -np.expm1(-expected), 1)
     told = siblings.tell_of_checks(facts, families, rows, before, changed)
 
     slopes, (since, _, until) = before.slopes, before.moments

@@ -37,10 +37,17 @@ class Progress(NamedTuple):
     checker_id: int | None
 
 
+class Seen(NamedTuple):
+    at: int
+    digest: str
+    polled: bool = True
+
+
 class Sighting(NamedTuple):
     at: int
     fact_id: int
     changed: bool
+    polled: bool
 
 
 def spaces_with_news() -> QuerySet[Space]:
@@ -94,7 +101,7 @@ def _take_in(space_id: int, found: dict[int, Row], catalog: Catalog, now: int) -
     return done
 
 
-def _unread_logs(ids: list[int]) -> dict[int, list[tuple[int, str]]]:
+def _unread_logs(ids: list[int]) -> dict[int, list[Seen]]:
     """Each one's newest times and digests, oldest first, apart from late and undone ones."""
     test, param = sql.among(ids)
     log = sql.join_by_index(
@@ -107,8 +114,8 @@ def _unread_logs(ids: list[int]) -> dict[int, list[tuple[int, str]]]:
             FROM knowledge_fact f LEFT JOIN knowledge_estimate e ON e.fact_id = f.id
             WHERE f.id {test}
         )
-        SELECT fact_id, observed_at, digest, type FROM (
-            SELECT o.fact_id, o.observed_at, o.digest, o.type, ROW_NUMBER() OVER (
+        SELECT fact_id, observed_at, digest, type, role FROM (
+            SELECT o.fact_id, o.observed_at, o.digest, o.type, o.role, ROW_NUMBER() OVER (
                 PARTITION BY o.fact_id ORDER BY o.observed_at DESC, o.sequence DESC
             ) AS place
             FROM mark {log}
@@ -118,28 +125,28 @@ def _unread_logs(ids: list[int]) -> dict[int, list[tuple[int, str]]]:
         ) newest WHERE place <= {NEWEST_OF_A_FACT} ORDER BY fact_id, place DESC
     """
     logs = defaultdict(list)
-    for fact_id, at, digest, type in sql.rows(query, [param]):
-        logs[fact_id].append((at, _FALSE if type == "refute" else digest))
+    for fact_id, at, digest, type, role in sql.rows(query, [param]):
+        logs[fact_id].append(Seen(at, _FALSE if type == "refute" else digest, role == "checker"))
     return logs
 
 
 def _read_on(
-    row: Row, earlier: Progress | None, log: list[tuple[int, str]], budget: int | None
+    row: Row, earlier: Progress | None, log: list[Seen], budget: int | None
 ) -> tuple[int, list[Sighting], Progress]:
     """When it was first seen, its sightings since `earlier`, and how far that has got."""
     assert row.held
     if earlier:
         at, digest = earlier.seen_at, earlier.digest
     else:
-        (at, digest), *log = log or [(row.held.checked_at, row.digest)]
+        (at, digest, _), *log = log or [Seen(row.held.checked_at, row.digest)]
     holds = _FALSE if is_refuted(row.held.evidence) else row.digest
     # A check of a source that dates its own values may leave nothing new in the log.
-    if row.asked_at > (log[-1][0] if log else at):
-        log = [*log, (row.asked_at, holds)]
+    if row.asked_at > (log[-1].at if log else at):
+        log = [*log, Seen(row.asked_at, holds)]
     first_at, sightings = at, []
-    for seen_at, seen in log:
+    for seen_at, seen, polled in log:
         if seen_at > at:
-            sightings.append(Sighting(seen_at, row.id, digest not in (_FALSE, seen)))
+            sightings.append(Sighting(seen_at, row.id, digest not in (_FALSE, seen), polled))
         at, digest = seen_at, seen
     return first_at, sightings, Progress(row.observation_count, at, holds, budget)
 
@@ -181,7 +188,7 @@ def _update(
     if new:
         moved.append(tell_of_arrivals(sheet.facts, families, sheet.rows_of(new), arrived_at))
     for batch in _without_repeats(sorted(sightings)):
-        times, seen, changed = zip(*batch, strict=True)
+        times, seen, changed, polled = zip(*batch, strict=True)
         moved.append(
             learn(
                 sheet.facts,
@@ -189,6 +196,7 @@ def _update(
                 sheet.rows_of(seen),
                 np.array(changed),
                 np.array(times, float),
+                np.array(polled),
             )
         )
     touched, paces = np.unique(np.concatenate(moved)), Paces(sheet.now)

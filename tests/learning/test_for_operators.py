@@ -1,3 +1,4 @@
+import itertools
 import random
 
 import pytest
@@ -140,3 +141,18 @@ def test_a_refutation_and_its_correction_are_one_change(admin, history, clock):
         "checked 46 times, changed 3 times"
         in admin.get("kinds/rate/lifetime")["suggestion"]["evidence"]
     )
+
+
+def test_a_writer_that_reports_only_changes_makes_them_seem_no_quicker(admin, clock):
+    admin.kind("rate", fresh_for="1h")
+    dice, writes = random.Random(1), []
+    for n in range(20):
+        hours = itertools.accumulate(dice.expovariate(1 / 2400) for _ in range(20))
+        for value, age in enumerate(hours):
+            seen = {"value": value, "kind": "rate", "observed_at": ago(f"{1 + int(age)}h")}
+            writes.append({"entity": str(n), "key": "rate", **seen})
+    admin.batch(writes)
+    learn()
+    # Of Poisson changes every 100 days, half are still right after 69.
+    half_right = admin.get("kinds/rate/lifetime")["suggestion"]["expire_after"]
+    assert 50 * DAY <= parse_duration(half_right) <= 95 * DAY

@@ -130,6 +130,7 @@ def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(installa
             "prompt/?query=theater+parking",
         ],
         "settings/webhooks/",
+        "settings/kinds/parking.free/",
         *[f"settings/{name}/" for name in ("kinds", "sources", "tokens", "members", "spaces")],
         *[f"fact/?entity={address}" for address in facts],
     ]
