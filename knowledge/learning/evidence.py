@@ -30,7 +30,7 @@ def learn(
     before = forecast(checked, at)
     expected = np.minimum(before.expected, MOST_UNSEEN)
     # A value that differs has changed at least once, and likely more if many were expected.
-    changes = changed * np.where(polled, expected / -np.expm1(-expected), 1)
+    changes: Floats = np.where(polled, expected / -np.expm1(-expected), 1.0) * changed
     told = siblings.tell_of_checks(facts, families, rows, before, changed)
 
     slopes, (since, _, until) = before.slopes, before.moments
