@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from knowledge import sql
 from knowledge.accounts.actors import Actor
 from knowledge.errors import InvalidError
 from knowledge.models import Receipt
@@ -14,6 +15,7 @@ from knowledge.reads.views import Json, view
 from knowledge.requests import FactWrite, Place
 from knowledge.rules.guards import EXPLANATIONS, Guard
 from knowledge.rules.times import DAY
+from knowledge.rules.values import fingerprint
 from knowledge.store.ledger import Ledger, open_ledger
 from knowledge.store.rows import to_json
 
@@ -39,23 +41,35 @@ class Attempt(NamedTuple):
     key: str
     request: str
 
+    @classmethod
+    def of(cls, key: str | None, path: str, body: bytes) -> "Attempt | None":
+        return cls(fingerprint(key.encode()), fingerprint(path.encode() + body)) if key else None
+
 
 def commit(
     actor: Actor, change: Callable[[Ledger], Outcome], attempt: Attempt | None = None
 ) -> Outcome:
     with open_ledger(actor) as ledger:
-        if attempt and (earlier := _receipt(actor, attempt)):
-            return earlier
-        outcome = change(ledger)
-        if attempt and actor.token_id:
-            Receipt.objects.create(
-                token_id=actor.token_id,
-                key=attempt.key,
-                request=attempt.request,
-                outcome=to_json(outcome),
-                at=ledger.now,
+        return once(ledger, change, attempt)
+
+
+def once(ledger: Ledger, change: Callable[[Ledger], Outcome], attempt: Attempt | None) -> Outcome:
+    """Make the change, unless an earlier attempt has."""
+    token_id = ledger.actor.token_id
+    if not (attempt and token_id):
+        return change(ledger)
+    query = "SELECT request, outcome FROM knowledge_receipt WHERE token_id = %s AND key = %s"
+    for request, earlier in sql.rows(query, [token_id, attempt.key]):
+        if request != attempt.request:
+            raise InvalidError(
+                "This key was used for a different request. Make a new one for each request.",
+                "Idempotency-Key",
             )
-        return outcome
+        return msgspec.json.decode(earlier, type=Outcome)
+    outcome = change(ledger)
+    receipt = (token_id, *attempt, to_json(outcome), ledger.now)
+    sql.insert("knowledge_receipt", "token_id, key, request, outcome, at", [receipt])
+    return outcome
 
 
 def saved_view(actor: Actor, place: Place | FactWrite, outcome: Outcome) -> Json:
@@ -74,15 +88,3 @@ def saved_view(actor: Actor, place: Place | FactWrite, outcome: Outcome) -> Json
 
 def forget_old_receipts(now: int) -> None:
     Receipt.objects.filter(at__lt=now - RECEIPTS_KEPT).delete()
-
-
-def _receipt(actor: Actor, attempt: Attempt) -> Outcome | None:
-    receipt = Receipt.objects.filter(token_id=actor.token_id or 0, key=attempt.key).first()
-    if receipt is None:
-        return None
-    if receipt.request != attempt.request:
-        raise InvalidError(
-            "This key was used for a different request. Make a new one for each request.",
-            "Idempotency-Key",
-        )
-    return msgspec.json.decode(receipt.outcome, type=Outcome)

@@ -1,6 +1,7 @@
 """Saving facts and answers, one or many."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import ConflictError, InvalidError, RefusedError
@@ -12,18 +13,26 @@ from knowledge.rules.times import NEVER
 from knowledge.services.actions import ActionType, apply_action
 from knowledge.services.binding import bind, find_inputs, referred
 from knowledge.services.observing import guard, moment, new_entry, propose
-from knowledge.services.outcomes import Attempt, Outcome, commit
-from knowledge.store.ledger import Ledger
+from knowledge.services.outcomes import Attempt, Outcome, commit, once
+from knowledge.store.ledger import Ledger, open_ledger
 from knowledge.store.rows import to_json
 from knowledge.store.timeline import Timeline
 
 
 def write(actor: Actor, request: FactWrite, attempt: Attempt | None = None) -> Outcome:
-    def change(ledger: Ledger) -> Outcome:
-        ledger.load(_named(actor, request))
-        return apply_write(ledger, request)
+    return write_together(actor, [(request, attempt)])[0]
 
-    return commit(actor, change, attempt)
+
+def write_together(
+    actor: Actor, writes: Sequence[tuple[FactWrite, Attempt | None]]
+) -> list[Outcome]:
+    """Separate requests in one commit. If any is refused, none is written."""
+    with open_ledger(actor) as ledger:
+        ledger.load(address for request, _ in writes for address in _named(actor, request))
+        return [
+            once(ledger, partial(apply_write, request=request), attempt)
+            for request, attempt in writes
+        ]
 
 
 def write_many(

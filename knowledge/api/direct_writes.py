@@ -1,0 +1,71 @@
+"""A short cut for single writes, by which those that arrive together share one commit.
+
+It uses the route's own token check, parsing, service and view. Whatever would be refused is left to
+the route, which has the words for it.
+"""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from django.db import close_old_connections
+from django.http import HttpRequest, HttpResponse
+from pydantic_core import from_json
+
+from knowledge.accounts.actors import Actor
+from knowledge.accounts.tokens import authenticate
+from knowledge.api.replies import explain, reply
+from knowledge.errors import RefusedError
+from knowledge.reads.lookup import address_of
+from knowledge.requests import FactWrite
+from knowledge.rules.addresses import Address
+from knowledge.services.outcomes import Attempt, saved_view
+from knowledge.services.uses import note_token
+from knowledge.services.writes import write_together
+
+PATH = "/api/v1/facts"
+
+
+class Sent(NamedTuple):
+    body: bytes
+    idempotency_key: str
+
+
+def save_all(authorization: str, sent: list[Sent]) -> list[HttpResponse | None]:
+    """None for each that was not written, and is left to the route."""
+    try:
+        actor = authenticate(authorization)
+        note_token(actor)
+        requests = _separate_writes(actor, sent)
+        writes = [
+            (request, Attempt.of(sent[place].idempotency_key, PATH, sent[place].body))
+            for place, request in requests.items()
+        ]
+        outcomes = write_together(actor, writes) if writes else []
+    except RefusedError:
+        return [None] * len(sent)
+    except Exception as error:
+        return _failure(error, len(sent))
+    try:
+        replies = {
+            place: reply(saved_view(actor, request, outcome), 202 if outcome.proposal else 200)
+            for (place, request), outcome in zip(requests.items(), outcomes, strict=True)
+        }
+    except Exception as error:  # They are written, so the route mustn't write them again.
+        return _failure(error, len(sent))
+    return [replies.get(place) for place in range(len(sent))]
+
+
+def _separate_writes(actor: Actor, sent: list[Sent]) -> dict[int, FactWrite]:
+    """One to an address, so that each has its own time, reply and events."""
+    found: dict[Address, tuple[int, FactWrite]] = {}
+    for place, (body, _) in enumerate(sent):
+        with suppress(ValueError, RefusedError):
+            request = FactWrite.model_validate(from_json(body, allow_inf_nan=False))
+            if not request.replaces:
+                found.setdefault(address_of(actor, request), (place, request))
+    return dict(found.values())
+
+
+def _failure(error: Exception, count: int) -> list[HttpResponse | None]:
+    close_old_connections()
+    return [explain(HttpRequest(), error)] * count

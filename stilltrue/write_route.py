@@ -1,0 +1,70 @@
+"""Gathers each token's single writes while its previous commit is under way."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Executor
+
+from django.http import HttpResponse
+
+from knowledge.api import direct_writes
+from knowledge.api.direct_writes import Sent
+from stilltrue.bridge import Message, Receive, Send, respond
+
+LARGEST_BODY = 64 * 1024
+MOST_TOGETHER = 200
+
+Route = Callable[[Message, Receive, Send], Awaitable[None]]
+_Waiting = tuple[Sent, asyncio.Future[HttpResponse | None]]
+
+
+class WriteRoute:
+    def __init__(self, threads: Executor, otherwise: Route) -> None:
+        self._threads, self._otherwise = threads, otherwise
+        self._waiting: dict[str, list[_Waiting]] = {}
+        self._committing: set[asyncio.Task[None]] = set()
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        parts = [await receive()]
+        while parts[-1].get("more_body") and sum(len(p["body"]) for p in parts) <= LARGEST_BODY:
+            parts.append(await receive())
+        is_whole = parts[-1]["type"] == "http.request" and not parts[-1].get("more_body")
+        if is_whole and len(body := b"".join(p.get("body", b"") for p in parts)) <= LARGEST_BODY:
+            headers = dict(scope["headers"])
+            token, key = (
+                headers.get(name, b"").decode("latin-1")
+                for name in (b"authorization", b"idempotency-key")
+            )
+            if response := await self._join(token, Sent(body, key)):
+                fields = [(name.encode(), value.encode()) for name, value in response.items()]
+                return await respond(send, response.status_code, fields, response.content)
+
+        async def receive_again() -> Message:
+            return parts.pop(0) if parts else await receive()
+
+        return await self._otherwise(scope, receive_again, send)
+
+    def _join(self, token: str, sent: Sent) -> asyncio.Future[HttpResponse | None]:
+        if token not in self._waiting:
+            self._waiting[token] = []
+            task = asyncio.create_task(self._commit_all(token))
+            self._committing.add(task)
+            task.add_done_callback(self._committing.discard)
+        reply = asyncio.get_running_loop().create_future()
+        self._waiting[token].append((sent, reply))
+        return reply
+
+    async def _commit_all(self, token: str) -> None:
+        loop, waiting = asyncio.get_running_loop(), self._waiting[token]
+        try:
+            while group := waiting[:MOST_TOGETHER]:
+                sent = [each for each, _ in group]
+                replies = await loop.run_in_executor(
+                    self._threads, direct_writes.save_all, token, sent
+                )
+                del waiting[: len(group)]
+                for (_, awaited), reply in zip(group, replies, strict=True):
+                    if not awaited.done():
+                        awaited.set_result(reply)
+        finally:
+            for _, awaited in self._waiting.pop(token):
+                awaited.cancel()
