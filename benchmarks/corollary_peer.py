@@ -29,23 +29,24 @@ def doubled(value: int) -> int:
 def measure(size: int) -> dict[str, float]:
     corollary, dice = import_module("corollary"), random.Random(1)
     base, rules = corollary.BeliefBase(), [corollary.rule(each) for each in (both, doubled)]
+    believe = base.assert_
 
     def load() -> None:
         for n in range(size):
-            base.assert_(f"e{n}", " ".join(dice.sample(WORDS, 4)), source="tool:bench")
+            believe(f"e{n}", " ".join(dice.sample(WORDS, 4)), source="tool:bench")
         for n in range(size // 5):
             base.derive(f"a{n}", rules[0], *(f"e{each}" for each in dice.sample(range(size), 2)))
         with tempfile.TemporaryDirectory() as folder:
             base.save(Path(folder, "base.json"))
 
     def knock_out() -> None:
-        base.assert_("hub", 2, source="tool:bench", supersede=True)
+        believe("hub", 2, source="tool:bench", supersede=True)
         assert base.status("s9999").name == "OUT"
 
     figures = {"Load them, and a fifth as many answers (s)": seconds(load)}
     packing = seconds(lambda: corollary.Projector().project(base, task="amber birch"))
     figures["Pack 1,000 tokens, common words (ms)"] = 1000 * packing
-    base.assert_("hub", 1, source="tool:bench")
+    believe("hub", 1, source="tool:bench")
     for n in range(10_000):
         base.derive(f"s{n}", rules[1], "hub")
     return figures | {

@@ -112,10 +112,6 @@ def with_support(ids: Collection[int]) -> dict[int, Row]:
     """These and all that they rest on, in one statement and so from one moment."""
     if not ids:
         return {}
-    if len(ids) in _A_CLAIMS_WORTH:
-        found = by_id(ids)
-        if not any(row.inputs for row in found.values()):
-            return found
     test, param = sql.among(ids)
     step = sql.join_by_index("knowledge_dependency", "d", "answer_id = support.id")
     query = f"""
@@ -126,7 +122,7 @@ def with_support(ids: Collection[int]) -> dict[int, Row]:
         )
         {_SELECT} WHERE f.id {sql.among_selected("SELECT id FROM support")}
     """
-    return {row.id: row for row in _load(query, param, at_once=False)}
+    return {row.id: row for row in _load(query, param, at_once=len(ids) in _A_CLAIMS_WORTH)}
 
 
 def insert(space_id: int, rows: Collection[Row], kinds: Mapping[str, Kind]) -> None:

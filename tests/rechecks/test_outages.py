@@ -1,6 +1,6 @@
 """A source that is down, and lanes that make several requests for one claim."""
 
-import threading
+from unittest.mock import Mock
 
 import pytest
 from django.db import connections
@@ -12,7 +12,6 @@ from checkers.running import work_on
 from knowledge.models import Checker, Recheck
 from knowledge.services.rechecks import queue_scheduled
 from tests.rechecks.test_queue import stale
-from tests.support.programs import until
 from tests.support.queue import finish, take, work
 
 KEYS = [str(n) for n in range(40)]
@@ -99,31 +98,24 @@ def test_a_lane_stops_at_an_outage_and_hands_the_rest_back(checked, source):
 
 @pytest.mark.django_db(transaction=True)
 def test_a_hung_request_holds_up_no_other_job_of_its_claim(checked, source, monkeypatch):
-    monkeypatch.setattr(lane, "PATIENCE_SECONDS", 0.2)
-    agent, let_go = checked(), threading.Event()
-    stale(agent, "a", "b", "c")
+    timer = Mock()
+    monkeypatch.setattr(lane.threading, "Timer", timer)
+    stale(checked(concurrency=1), "a", "b", "c")
     queue_scheduled()
-    claimed, seen_meanwhile = take(requests=3), []
+    claimed, meanwhile = take(requests=3), []
 
     def respond(request):
         if len(source.paths) == 2:
-            let_go.wait()
+            _, run_out_of_patience = timer.call_args.args
+            run_out_of_patience()
+            unclaimed = Recheck.objects.filter(lease="")
+            meanwhile.extend([CheckRun.objects.count(), Recheck.objects.count(), unclaimed.count()])
+            connections.close_all()
         request.reply({"price": 1})
 
-    def watch():
-        try:
-            until(Recheck.objects.filter(lease="").exists)
-            seen_meanwhile.extend([CheckRun.objects.count(), Recheck.objects.count()])
-        finally:
-            let_go.set()
-            connections.close_all()
-
     source.respond = respond
-    watcher = threading.Thread(target=watch)
-    watcher.start()
     finish(claimed)
-    watcher.join()
-    assert seen_meanwhile == [1, 2]
+    assert meanwhile == [1, 2, 1]
     work()
     assert sorted(source.paths) == ["/a", "/b", "/c"]
 
