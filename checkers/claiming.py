@@ -212,8 +212,10 @@ def _must_wait(checker: Checker, judge: Judge[Row], job: Queued) -> bool:
 
 
 def _is_due(checker: Checker, judge: Judge[Row], row: Row, job: Queued) -> bool:
-    check_at = row.check_at(judge.kinds)
-    was_planned = checker.budget and not row.inputs and job.priority == Recheck.Priority.SCHEDULED
+    check_at, was_scheduled = row.check_at(judge.kinds), job.priority == Recheck.Priority.SCHEDULED
+    if was_scheduled and row.held and row.held.retracted_at is not None:
+        return False
+    was_planned = checker.budget and not row.inputs and was_scheduled
     return (
         (bool(was_planned) and row.held is not None and row.held.checked_at <= job.requested_at)
         or job.priority == Recheck.Priority.ASKED

@@ -13,7 +13,7 @@ from knowledge.accounts.models import Space
 from knowledge.learning.evidence import learn
 from knowledge.learning.siblings import Families, tell_of_arrivals
 from knowledge.learning.state import first_sighted
-from knowledge.models import Checker, Estimate, Fact
+from knowledge.models import Checker, Demand, Estimate, Fact
 from knowledge.rules.addresses import NOTES
 from knowledge.rules.belief import is_refuted
 from knowledge.rules.times import ALWAYS
@@ -51,7 +51,8 @@ class Sighting(NamedTuple):
 
 
 def spaces_with_news() -> QuerySet[Space]:
-    return Space.objects.filter(Exists(Fact.objects.filter(space=OuterRef("pk"), unlearnt=True)))
+    sighted = Exists(Fact.objects.filter(space=OuterRef("pk"), unlearnt=True))
+    return Space.objects.filter(sighted | Exists(Demand.objects.filter(space=OuterRef("pk"))))
 
 
 def learn_some(space_id: int) -> bool:

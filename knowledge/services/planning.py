@@ -87,7 +87,9 @@ def _queue_the_best(checker: Checker, checks: int, catalog: Catalog, now: int) -
     pace = paces.of(checker.pk)
     sheet = Sheet(checker.space_id, _shortlist(checker, pace, checks), catalog.kinds, now)
     found = rows.by_id(sheet.ids.tolist())
-    queued = set(Recheck.objects.filter(pk__in=found).values_list("pk", flat=True))
+    # A job left with a former checker may never be done, so choosing its fact takes it over.
+    jobs = Recheck.objects.filter(pk__in=found).values_list("pk", "checker_id")
+    queued = {fact_id for fact_id, checker_id in jobs if checker_id == checker.pk}
     # What is queued is dated again when its result is learnt from.
     after_its_result = now + int(pace["lap"][0])
     for place, row in enumerate(found[each] for each in sheet.ids.tolist()):

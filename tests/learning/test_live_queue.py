@@ -12,6 +12,8 @@ from checkers.replay.trace import trace_of
 from knowledge.accounts.tokens import authenticate
 from knowledge.models import Checker, Estimate, Fact, Recheck
 from knowledge.rules.times import DAY, to_datetime
+from knowledge.services import uses
+from knowledge.services.learning import spaces_with_news
 from knowledge.services.recall import Lookup, recall
 from tests.rechecks.test_queue import stale
 from tests.support.agent import ago, on
@@ -179,3 +181,33 @@ def test_planning_ranks_a_few_hundred_however_many_there_are(budgeted, clock):
     assert (
         11 <= sum(before[pk] != due for pk, due in Estimate.objects.values_list("pk", "due")) <= 256
     )
+
+
+def test_a_job_left_with_a_former_checker_does_not_hold_a_fact_back(budgeted, admin, source):
+    admin.checker("nobody", type="agent")
+    admin.kind("price", fresh_for="1h", checker="nobody")
+    stale(admin, "k")
+    work()
+    budgeted(24)
+    work()
+    assert source.paths == ["/k"]
+
+
+def test_a_fact_retracted_after_it_was_chosen_is_not_checked(budgeted, source):
+    agent = budgeted(24)
+    stale(agent, "k", value=0)
+    assert plan() == 1
+    agent.act("retract", "k")
+    work()
+    assert (source.paths, agent.read("k")["verdict"]) == ([], "out")
+
+
+def test_reads_alone_call_for_the_learner(budgeted):
+    agent = budgeted(1)
+    stale(agent, "k")
+    work()
+    agent.read("k")
+    uses.flush()
+    assert list(spaces_with_news()) == [agent.space]
+    learn()
+    assert not spaces_with_news()
