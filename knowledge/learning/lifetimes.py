@@ -6,7 +6,7 @@ import numpy as np
 
 from knowledge.learning.forecast import forecast, rate_belief
 from knowledge.learning.state import Facts, Flags, Floats, Records
-from knowledge.rules.times import DAY, HOUR, MINUTE, SECOND, span_in_words
+from knowledge.rules.times import DAY, HOUR, LONGEST_DURATION, MINUTE, SECOND, span_in_words
 
 FEWEST_CHECKS = 30
 # Either of these outweighs the guess that a pool starts from.
@@ -88,4 +88,4 @@ def suggest(sample: Facts) -> Suggestion | None:
 
 def _rounded_down(duration: float) -> int:
     unit = next((unit for unit in (DAY, HOUR, MINUTE) if duration >= 2 * unit), SECOND)
-    return max(int(duration // unit), 1) * unit
+    return max(int(min(duration, LONGEST_DURATION) // unit), 1) * unit

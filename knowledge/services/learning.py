@@ -32,7 +32,7 @@ _FALSE = ""  # Stands for a value that is known to have changed, to who knows wh
 
 class Progress(NamedTuple):
     sequence: int
-    seen_at: int
+    seen_at: int  # ALWAYS until it has a dated sighting.
     digest: str
     checker_id: int | None
 
@@ -136,8 +136,11 @@ def _read_on(
 ) -> tuple[int, list[Sighting], Progress]:
     """When it was first seen, its sightings since `earlier`, and how far that has got."""
     assert row.held
-    if earlier:
+    if earlier and earlier.seen_at > ALWAYS:
         at, digest = earlier.seen_at, earlier.digest
+    elif row.held.basis == "unknown" and not (log or row.asked_at):
+        # It may be any age, so what its first check finds says nothing of how fast it changes.
+        return row.held.checked_at, [], Progress(row.observation_count, ALWAYS, row.digest, budget)
     else:
         (at, digest, _), *log = log or [Seen(row.held.checked_at, row.digest)]
     holds = _FALSE if is_refuted(row.held.evidence) else row.digest
@@ -155,7 +158,7 @@ def _read_on(
 def _store_progress(space_id: int, estimates: list[tuple[Row, int, Progress]], now: int) -> None:
     states = first_sighted([first_at for _, first_at, _ in estimates], now)
     sql.insert(
-        "knowledge_estimate",
+        "knowledge_estimate AS e",
         "fact_id, space_id, kind, family, draw, sequence, seen_at, digest, checker_id, due, state",
         [
             (
@@ -170,9 +173,11 @@ def _store_progress(space_id: int, estimates: list[tuple[Row, int, Progress]], n
             )
             for (row, _, progress), state in zip(estimates, states, strict=True)
         ],
-        """ON CONFLICT (fact_id) DO UPDATE SET kind = excluded.kind, sequence = excluded.sequence,
+        f"""ON CONFLICT (fact_id) DO UPDATE SET kind = excluded.kind, sequence = excluded.sequence,
             seen_at = excluded.seen_at, digest = excluded.digest,
-            checker_id = excluded.checker_id""",
+            checker_id = excluded.checker_id,
+            state = CASE WHEN e.seen_at = {ALWAYS} AND excluded.seen_at > {ALWAYS}
+                THEN excluded.state ELSE e.state END""",
     )
 
 

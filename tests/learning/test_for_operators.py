@@ -3,10 +3,11 @@ import random
 
 import pytest
 
-from knowledge.rules.times import DAY, parse_duration
+from knowledge.rules.times import DAY, LONGEST_DURATION, parse_duration
 from knowledge.services.lifetimes import adapt_learning_kinds
 from tests.support.agent import Operator, ago, on
-from tests.support.queue import learn
+from tests.support.queue import learn, work
+from tests.transfer.files import bring, table
 
 
 @pytest.fixture
@@ -156,3 +157,62 @@ def test_a_writer_that_reports_only_changes_makes_them_seem_no_quicker(admin, cl
     # Of Poisson changes every 100 days, half are still right after 69.
     half_right = admin.get("kinds/rate/lifetime")["suggestion"]["expire_after"]
     assert 50 * DAY <= parse_duration(half_right) <= 95 * DAY
+
+
+def test_the_time_since_an_undated_import_is_no_evidence(admin, clock):
+    admin.kind("rate", fresh_for="30d")
+    keys = [str(n) for n in range(40)]
+    bring(table(*(f"{key},rate,old,rate" for key in keys), header="entity,key,value,kind"))
+    learn()
+    suggestions = []
+    for wait in ("1m", "10d"):
+        clock.advance(wait)
+        admin.batch([{"entity": key, "key": "rate", "value": wait} for key in keys])
+        learn()
+        suggestions.append(admin.get("kinds/rate/lifetime")["suggestion"])
+    assert suggestions[0] is None
+    assert suggestions[1]["evidence"].startswith("checked 40 times, changed 40 times")
+
+
+def test_review_takes_an_undated_row_to_be_in_doubt(admin, operator, history):
+    history(quiet_for=10)
+    bring(table("e,undated,1,rate", header="entity,key,value,kind"))
+    admin.write("answer", 1, inputs=on("undated"))
+    learn()
+    assert operator.queue()[0] == ("undated", "stale")
+
+
+def test_an_undone_confirmation_no_longer_raises_the_chance(admin, operator, history, clock):
+    history()
+    admin.write("k", 1, kind="rate")
+    learn()
+    clock.advance("30d")
+    before = chance(admin, "k", "e")
+    confirmed = operator.press("confirm", "k")
+    learn()
+    operator.undo(confirmed)
+    learn()
+    assert chance(admin, "k", "e") == pytest.approx(before, abs=0.15)
+
+
+def test_a_check_that_disagrees_gives_no_chance(admin, operator, history, source, clock):
+    history()
+    admin.checker("prices", url=source.url, select="$.price")
+    admin.write("k", 1, kind="rate", check={"checker": "prices"})
+    operator.correct("k", 2)
+    clock.advance("30m")
+    admin.act("recheck", "k")
+    work()
+    learn()
+    assert operator.queue()[0] == ("k", "proposal")
+    assert chance(admin, "k", "e") is None
+
+
+def test_ancient_dates_suggest_only_what_a_kind_can_be_given(admin, clock):
+    admin.kind("rate", fresh_for="1h", learn={"min": "1h", "max": "never"})
+    seen = itertools.product(range(40), ["0002-01-01T00:00:00Z", ago("1d")])
+    admin.batch([{"key": str(n), "value": 1, "kind": "rate", "observed_at": at} for n, at in seen])
+    learn()
+    assert 'id="accept"' in Operator("admin").page("settings/kinds/rate/")
+    adapt_learning_kinds()
+    assert parse_duration(fresh_for(admin)) == LONGEST_DURATION
