@@ -17,6 +17,7 @@ from knowledge.reads.lookup import judge_now
 from knowledge.reads.upkeep import budget_left, may_ask
 from knowledge.rules.reading import Judge
 from knowledge.rules.times import HOUR, SECOND, parse_duration
+from knowledge.services.planning import in_hand
 from knowledge.services.rechecks import queue_for_readers, shared_parts, worth_rechecking
 from knowledge.store import rows
 from knowledge.store.locking import writing_to
@@ -73,6 +74,9 @@ def waiting(
 def free_lanes(checker: Checker, now: int) -> int:
     """How many more requests it may have under way, across all workers."""
     if not may_ask(checker, now):
+        return 0
+    # Otherwise an hour's outage would spend a small budget's whole day on probes.
+    if checker.probes and checker.budget and in_hand(checker, checker.budget, now) <= 0:
         return 0
     query = """
         SELECT COUNT(DISTINCT lease) FROM knowledge_recheck

@@ -72,14 +72,18 @@ def plan(space_id: int, checker_id: int) -> int:
         return chosen
 
 
+def in_hand(checker: Checker, budget: int, now: int) -> int:
+    """What is unspent of the share of its budget that the day has earned so far."""
+    checker.turn_to(now)
+    return budget * (now % DAY) // DAY + 1 - checker.budget_spent
+
+
 def _to_spend(checker: Checker, budget: int, now: int) -> int:
     if not may_ask(checker, now):
         return 0
-    checker.turn_to(now)
-    earned = budget * (now % DAY) // DAY + 1
     waiting = Recheck.objects.filter(checker=checker, leased_until__lte=now, not_before__lte=now)
     queued = waiting.filter(priority__in=Recheck.Priority.values)[:MOST_QUEUED].count()
-    return min(earned - checker.budget_spent, MOST_QUEUED) - queued
+    return min(in_hand(checker, budget, now), MOST_QUEUED) - queued
 
 
 def _queue_the_best(checker: Checker, checks: int, catalog: Catalog, now: int) -> int:

@@ -211,3 +211,15 @@ def test_reads_alone_call_for_the_learner(budgeted):
     assert list(spaces_with_news()) == [agent.space]
     learn()
     assert not spaces_with_news()
+
+
+def test_probing_a_source_that_is_down_leaves_the_day_its_budget(budgeted, source, clock):
+    stale(budgeted(24), *KEYS)
+    source.says(status=503)
+    for _ in range(36):
+        work()
+        clock.advance("5m")
+    failed = len(source.paths)
+    source.says({"price": 1})
+    live(clock, 21)
+    assert (failed, len(source.paths)) == (5, 24)
