@@ -57,7 +57,11 @@ class Command(StoreCommand):
             (self.stderr if options["json"] else self.stdout).write(history.CAVEAT, str)
         else:
             path = Path(options["trace"])
-            trace = trace_of(read_rows(path if path.exists() else SHIPPED.get(str(path), path)))
+            trace = trace_of(
+                read_rows(
+                    SHIPPED[str(path)] if str(path) in SHIPPED and not path.exists() else path
+                )
+            )
             name, changes = path.name.split(".")[0], "The trace's own changes"
 
         setting = Setting(options["checks_per_day"], options["demand"], options["seed"])
