@@ -22,6 +22,7 @@ for module in (
     "checkers.api.webhooks",
     "knowledge.api.reviewing",
     "knowledge.api.administration",
+    "knowledge.api.erasing",
 ):
     import_module(module)
 

@@ -18,6 +18,8 @@ Usage: {program} COMMAND [--help]
   policy   Load kinds, sources and checkers from YAML
   import   Bring in an export, CSV, Markdown or another tool's memories
   export   Write out a space as JSON Lines or CSV
+  erase    Destroy a fact, an entity, a subject or a space
+  compact  Rewrite the SQLite file without traces of what was erased
   replay   Measure the schedule on a history of changes
   demo     Load or remove the demo space
 

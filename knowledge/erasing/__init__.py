@@ -1,0 +1,1 @@
+"""Erasing: the one way in which knowledge is destroyed."""
