@@ -20,6 +20,8 @@ Usage: {program} COMMAND [--help]
   export   Write out a space as JSON Lines or CSV
   erase    Destroy a fact, an entity, a subject or a space
   compact  Rewrite the SQLite file without traces of what was erased
+  backup   Copy the whole database to a file, even while it is in use
+  restore  Put a backup into an empty database, or move SQLite to PostgreSQL
   replay   Measure the schedule on a history of changes
   demo     Load or remove the demo space
 

@@ -1,0 +1,1 @@
+"""Looking after the whole store: backups, and checking it against its log."""
