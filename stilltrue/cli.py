@@ -22,6 +22,7 @@ Usage: {program} COMMAND [--help]
   compact  Rewrite the SQLite file without traces of what was erased
   backup   Copy the whole database to a file, even while it is in use
   restore  Put a backup into an empty database, or move SQLite to PostgreSQL
+  doctor   Check the settings, and every fact against its log
   replay   Measure the schedule on a history of changes
   demo     Load or remove the demo space
 

@@ -1,0 +1,109 @@
+"""What `doctor` looks at. Each check yields what is wrong, with its remedy."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import redis
+from django.conf import settings
+
+from checkers.asking import Asker
+from checkers.interface import CheckError
+from checkers.registry import type_named
+from knowledge import sql
+from knowledge.accounts.models import Space
+from knowledge.erasing import scrubbing
+from knowledge.errors import RefusedError
+from knowledge.fields import parse
+from knowledge.models import Checker
+from knowledge.operations import refolding
+from knowledge.operations.backups import sqlite_files
+from knowledge.reads.upkeep import worker_is_running
+
+REDIS_TIMEOUT_SECONDS = 5
+
+_FOR_OTHERS = stat.S_IRWXG | stat.S_IRWXO
+
+
+class Fault(NamedTuple):
+    words: str
+    is_fixed: bool = False
+
+
+def checks(*, fix: bool) -> dict[str, Callable[[], Iterator[Fault]]]:
+    return {
+        "Database": _database,
+        **({"Redis": _redis} if settings.REDIS_URL else {}),
+        "Worker": _worker,
+        "File permissions": partial(_permissions, fix),
+        "Checkers": _checkers,
+        "Facts": partial(_facts, fix),
+        **({"Erased data": partial(_erased, fix)} if sql.on_sqlite() else {}),
+    }
+
+
+def _database() -> Iterator[Fault]:
+    if sql.on_sqlite():
+        for (finding,) in sql.rows("PRAGMA quick_check(5)"):
+            if finding != "ok":
+                yield Fault(f"The file is damaged, so restore a backup. {finding}")
+        return
+    for setting in ("fsync", "synchronous_commit"):
+        if sql.rows("SELECT current_setting(%s)", [setting]) == [("off",)]:
+            yield Fault(f"{setting} is off, so a crash may lose acknowledged writes. Turn it on.")
+
+
+def _redis() -> Iterator[Fault]:
+    wait = REDIS_TIMEOUT_SECONDS
+    try:
+        url = settings.REDIS_URL
+        with redis.Redis.from_url(url, socket_timeout=wait, socket_connect_timeout=wait) as client:
+            client.ping()
+    except (redis.RedisError, ValueError) as error:
+        # Its message may quote part of the URL, and so of a password.
+        yield Fault(f"It doesn't answer ({type(error).__name__}). Check REDIS_URL.")
+
+
+def _worker() -> Iterator[Fault]:
+    if not worker_is_running():
+        command = "worker" if settings.REDIS_URL else "serve"
+        yield Fault(f"None is running, so rechecks and webhooks wait. Start `{command}`.")
+
+
+def _permissions(fix: bool) -> Iterator[Fault]:
+    for path in [settings.HOME / "secret_key", *(sqlite_files() if sql.on_sqlite() else [])]:
+        if path.exists() and (mode := stat.S_IMODE(path.stat().st_mode)) & _FOR_OTHERS:
+            mends = fix and path.stat().st_uid == os.geteuid()
+            if mends:
+                path.chmod(mode & ~_FOR_OTHERS)
+            yield Fault(f"{path} is open to other users, with mode {mode:o} and not 600.", mends)
+
+
+def _checkers() -> Iterator[Fault]:
+    for checker in Checker.objects.select_related("space").order_by("space__name", "name"):
+        which = f"{checker.name}, in space {checker.space.name}"
+        try:
+            secrets = parse(type_named(checker.type), checker.settings).secret_names()
+        except (RefusedError, ImportError) as error:
+            yield Fault(f"{which}, needs defining again. {error}")
+            continue
+        for name in sorted(secrets):
+            try:
+                Asker(checker.space.secret_names).secret(name)
+            except CheckError as error:
+                yield Fault(f"{which}: {error}")
+
+
+def _facts(fix: bool) -> Iterator[Fault]:
+    for space in Space.objects.order_by("name"):
+        for row, _, parts in refolding.differences(space, fix=fix):
+            words = f"In space {space.name}, {row.address} differs from its log in"
+            yield Fault(f"{words}: {', '.join(parts)}.", fix)
+
+
+def _erased(fix: bool) -> Iterator[Fault]:
+    if scrubbing.is_owed():
+        is_fixed = fix and scrubbing.scrub(however_large=True)
+        yield Fault("The file hasn't been rewritten since an erasure. `compact` does it.", is_fixed)
