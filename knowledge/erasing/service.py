@@ -20,7 +20,9 @@ from knowledge.erasing.mentions import Mentions
 from knowledge.erasing.target import Target
 from knowledge.errors import InvalidError, NotFoundError
 from knowledge.models import Fact, Operation
+from knowledge.reads import feed
 from knowledge.rules.addresses import Address
+from knowledge.store import events
 from knowledge.transfer.pacing import Pacer
 
 FACTS_A_TURN = 200
@@ -141,7 +143,10 @@ class _Eraser:
             ids = self._mentions.with_answers(portion)
             named = self._facts.filter(pk__in=ids).count()
             observations = _observations(Fact.objects.filter(pk__in=ids))
+            newest = feed.newest_id(self._space.pk)
             removed = removing.remove_some(self._space.pk, ids, self._mentions)
+            if feed.newest_id(self._space.pk) < newest:
+                events.add(self._space.pk, clock.now(), [events.News(feed.PLACEHOLDER, {})])
             if removed is None:
                 return False
             self._counts.update(

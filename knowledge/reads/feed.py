@@ -13,6 +13,8 @@ from knowledge.rules.sentences import label
 from knowledge.rules.times import format_instant
 
 ANSWERS_LISTED = 20
+# Stands in for a newest event that was erased, at which readers' cursors may be. It is never shown.
+PLACEHOLDER = "placeholder"
 
 Json = dict[str, Any]
 
@@ -54,6 +56,7 @@ def events_after(audience: Audience, cursor: int, limit: int) -> Stretch:
     # First, so that the cursor never moves past an event that commits during this read.
     newest = newest_id(audience.space_id)
     events = Event.objects.filter(space_id=audience.space_id, id__gt=cursor, id__lte=newest)
+    events = events.exclude(type=PLACEHOLDER)
     if audience.types:
         events = events.filter(type__in=audience.types)
     if audience.subjects is not None:

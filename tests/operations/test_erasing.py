@@ -228,6 +228,17 @@ def test_an_event_goes_with_the_last_answer_that_it_tells_of(admin):
     assert [each["type"] for each in admin.get("events")["items"]] == ["changed"]
 
 
+def test_a_cursor_at_an_erased_event_still_works(admin):
+    for key in ("k", "other"):
+        admin.write(key, 1)
+    admin.write("k", 2)
+    cursor = admin.get("events")["next"]
+    erase(admin)
+    assert admin.get("events", cursor=cursor)["items"] == []
+    admin.write("other", 2)
+    assert [each["key"] for each in admin.get("events", cursor=cursor)["items"]] == ["other"]
+
+
 def test_a_decision_on_it_and_others_can_still_be_undone(admin, operator):
     admin.batch([{"key": "k", "value": 1}, {"key": "other", "value": 1}])
     recast = operator.correct("k", 1, kind="location")
