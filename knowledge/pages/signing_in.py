@@ -5,7 +5,7 @@ from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET
+from django.views.decorators.http import require_GET, require_http_methods
 
 from knowledge.accounts.models import User
 from knowledge.accounts.people import redeem_link, spaces_of
@@ -29,6 +29,7 @@ def follow_link(request: HttpRequest, secret: str) -> HttpResponse:
     return render(request, "accounts/login.html", {"link_spent": True}, status=403)
 
 
+@require_http_methods(["GET", "POST"])
 @never_cache
 @login_required
 def set_password(request: HttpRequest) -> HttpResponse:
