@@ -1,7 +1,10 @@
 """The ways a request is refused. Each door presents them in its own form."""
 
 import difflib
+import math
 from collections.abc import Iterable
+
+from knowledge.rules.times import SECOND
 
 
 class RefusedError(Exception):
@@ -40,6 +43,14 @@ class ConflictError(RefusedError):
 
 class TooLargeError(RefusedError):
     status = 413
+
+
+class TooManyRequestsError(RefusedError):
+    status = 429
+
+    def __init__(self, limit: str, wait: float) -> None:
+        self.retry_after = seconds = math.ceil(wait / SECOND)
+        super().__init__(f"{limit} Try again in {seconds} second{'s' * (seconds != 1)}.")
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:

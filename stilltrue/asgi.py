@@ -6,7 +6,10 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.http import HttpResponse
+from granian.utils.proxies import wrap_asgi_with_proxy_headers
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "stilltrue.settings")
 _django = get_wsgi_application()
@@ -25,7 +28,7 @@ _writers = ThreadPoolExecutor(2 if sql.on_sqlite() else 8, "write")
 _mcp = mcp_route.McpRoute(_readers, _writers)
 
 
-async def application(scope: Message, receive: Receive, send: Send) -> None:
+async def _dispatch(scope: Message, receive: Receive, send: Send) -> None:
     if scope["type"] == "lifespan":
         return await _live(receive, send)
     if scope["path"] in mcp_route.PATHS:
@@ -34,14 +37,21 @@ async def application(scope: Message, receive: Receive, send: Send) -> None:
     if (
         scope["path"] == direct.PATH
         and scope["method"] == "GET"
-        and (view := await _look_up(scope))
+        and (found := await _look_up(scope))
     ):
-        return await bridge.respond(send, 200, _JSON, view)
+        if isinstance(found, bytes):
+            return await bridge.respond(send, 200, _JSON, found)
+        return await bridge.respond_with(send, found)
     threads = _readers if reads or not scope["path"].startswith("/api/") else _writers
     return await bridge.call(_django, threads, scope, receive, send)
 
 
-async def _look_up(scope: Message) -> bytes | None:
+# Anyone can send X-Forwarded-For and X-Forwarded-Proto, so only a listed proxy's are believed.
+_proxies = [str(network) for network in settings.PROXIES]
+application = wrap_asgi_with_proxy_headers(_dispatch, _proxies) if _proxies else _dispatch
+
+
+async def _look_up(scope: Message) -> bytes | HttpResponse | None:
     authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
     request = authorization, scope["query_string"].decode("latin-1")
     loop = asyncio.get_running_loop()

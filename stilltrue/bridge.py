@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
+from django.http import HttpResponse
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -24,6 +25,11 @@ _KEPT_IN_MEMORY = 1024 * 1024
 async def respond(send: Send, status: int, headers: list[tuple[bytes, bytes]], body: bytes) -> None:
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})
+
+
+async def respond_with(send: Send, response: HttpResponse) -> None:
+    headers = [(name.encode(), value.encode()) for name, value in response.items()]
+    await respond(send, response.status_code, headers, response.content)
 
 
 async def call(

@@ -71,13 +71,22 @@ def redis_url() -> str:
     return url
 
 
-def allowed_networks() -> list[Network]:
+def networks(variable: str) -> list[Network]:
     try:
-        return parse_networks(os.environ.get("STILLTRUE_ALLOW_NETWORKS", ""))
+        return parse_networks(os.environ.get(variable, ""))
     except ValueError as error:
         raise ImproperlyConfigured(
-            f"STILLTRUE_ALLOW_NETWORKS: {error}. List networks such as 127.0.0.0/8,10.1.0.0/16."
+            f"{variable}: {error}. List networks such as 127.0.0.0/8,10.1.0.0/16."
         ) from None
+
+
+def requests_per_minute() -> int:
+    stated = os.environ.get("STILLTRUE_REQUESTS_PER_MINUTE", "").strip() or "1200000"
+    if not stated.isdecimal() or int(stated) == 0:
+        raise ImproperlyConfigured(
+            "STILLTRUE_REQUESTS_PER_MINUTE must be a whole number above 0, such as 600."
+        )
+    return int(stated)
 
 
 def meaning_model() -> str:

@@ -11,10 +11,9 @@ from django.http import HttpRequest, HttpResponse
 from django.http.request import split_domain_port, validate_host
 
 from knowledge.accounts.actors import Actor
-from knowledge.accounts.tokens import authenticate
 from knowledge.api.replies import explain, problem
-from knowledge.services.uses import note_token
-from stilltrue.bridge import Message, Receive, Send, respond
+from knowledge.api.routing import admit
+from stilltrue.bridge import Message, Receive, Send, respond_with
 
 PATHS = ("/mcp", "/mcp/")
 
@@ -28,8 +27,7 @@ class McpRoute:
         loop = asyncio.get_running_loop()
         admitted = await loop.run_in_executor(self._readers, _admit, scope)
         if isinstance(admitted, HttpResponse):
-            headers = [(name.encode(), value.encode()) for name, value in admitted.items()]
-            await respond(send, admitted.status_code, headers, admitted.content)
+            await respond_with(send, admitted)
             return
         if self._started is None:
             self._started = loop.create_future()
@@ -57,11 +55,10 @@ def _admit(scope: Message) -> Actor | HttpResponse:
     if not all(validate_host(split_domain_port(each)[0], settings.ALLOWED_HOSTS) for each in hosts):
         return problem(403, "This host or origin isn't the server's own. Set STILLTRUE_URL to it.")
     try:
-        actor = authenticate(headers.get("authorization", ""))
+        actor = admit(headers.get("authorization", ""))
     except Exception as error:
         close_old_connections()
         return explain(HttpRequest(), error)
-    note_token(actor)
     if scope["method"] != "POST":
         refusal = problem(405, "This server is stateless, and sends nothing unasked. Use POST.")
         refusal["Allow"] = "POST"

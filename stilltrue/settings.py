@@ -7,7 +7,9 @@ HOME = environment.home()
 SECRET_KEY = environment.secret_key(HOME)
 DATABASES = {"default": environment.database(HOME)}
 REDIS_URL = environment.redis_url()
-ALLOW_NETWORKS = environment.allowed_networks()
+ALLOW_NETWORKS = environment.networks("STILLTRUE_ALLOW_NETWORKS")
+PROXIES = environment.networks("STILLTRUE_PROXIES")
+REQUESTS_PER_MINUTE = environment.requests_per_minute()
 MEANING_MODEL = environment.meaning_model()
 WORKER_THREADS = 64
 

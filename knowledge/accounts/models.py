@@ -55,3 +55,13 @@ class SignInLink(models.Model):
     user = models.ForeignKey(User, models.CASCADE)
     digest = models.CharField(max_length=64, unique=True)
     ends_at = models.BigIntegerField()
+
+
+class SignInAttempt(models.Model):
+    """A wrong password, or one that is being tried, once for each limit that it counts towards."""
+
+    counter = models.CharField(max_length=64)  # Hashed: people type passwords into the name field.
+    at = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["counter", "at"], name="attempts_by_counter")]

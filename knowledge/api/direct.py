@@ -9,10 +9,13 @@ from urllib.parse import parse_qsl
 import msgspec
 from django.db import Error as DatabaseError
 from django.db import close_old_connections
+from django.http import HttpResponse
 from pydantic import ValidationError
 
+from knowledge.accounts.rate_limits import count_request
 from knowledge.accounts.tokens import authenticate
-from knowledge.errors import RefusedError
+from knowledge.api.replies import refusal
+from knowledge.errors import RefusedError, TooManyRequestsError
 from knowledge.reads.lookup import address_of, examine_plain_fact
 from knowledge.reads.views import view
 from knowledge.services.recall import Lookup
@@ -23,7 +26,8 @@ PATH = "/api/v1/facts/lookup"
 _PLAIN = {"subject", "entity", "key", "last_known"}
 
 
-def look_up(authorization: str, query: str) -> bytes | None:
+def look_up(authorization: str, query: str) -> bytes | HttpResponse | None:
+    """The view, a refusal for too many requests, or None to leave it to the route."""
     pairs = parse_qsl(query, keep_blank_values=True)
     fields = dict(pairs)
     if len(fields) != len(pairs) or not fields.keys() <= _PLAIN or not query.isascii():
@@ -32,12 +36,15 @@ def look_up(authorization: str, query: str) -> bytes | None:
         lookup = Lookup.model_validate(fields)
         actor = authenticate(authorization)
         found = examine_plain_fact(actor, address_of(actor, lookup))
+        if found is None:
+            return None
+        count_request(actor)  # Only now, since the route counts what is left to it.
+    except TooManyRequestsError as error:
+        return refusal(error)
     except (ValidationError, RefusedError):
         return None
     except DatabaseError:
         close_old_connections()
-        return None
-    if found is None:
         return None
     judge, reading = found
     note_use(actor, judge, reading)

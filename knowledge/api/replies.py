@@ -11,7 +11,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja.errors import HttpError, ValidationError
 
-from knowledge.errors import InvalidError, RefusedError, TooLargeError
+from knowledge.errors import InvalidError, RefusedError, TooLargeError, TooManyRequestsError
 from knowledge.fields import problems
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,10 @@ def problem(status: int, detail: str, causes: Sequence[RefusedError] = ()) -> Ht
 
 
 def refusal(*causes: RefusedError) -> HttpResponse:
-    return problem(causes[0].status, " ".join(map(str, causes)), causes)
+    response = problem(causes[0].status, " ".join(map(str, causes)), causes)
+    if isinstance(causes[0], TooManyRequestsError):
+        response["Retry-After"] = causes[0].retry_after
+    return response
 
 
 def explain(request: HttpRequest, error: Exception) -> HttpResponse:

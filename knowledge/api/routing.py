@@ -11,6 +11,7 @@ from ninja.security import HttpBearer
 from pydantic_core import from_json
 
 from knowledge.accounts.actors import Actor, Scope
+from knowledge.accounts.rate_limits import count_request
 from knowledge.accounts.tokens import authenticate
 from knowledge.api.schemas import Problem
 from knowledge.errors import InvalidError, unknown
@@ -35,6 +36,14 @@ class AgentRequest(HttpRequest):
     auth: Actor
 
 
+def admit(authorization: str) -> Actor:
+    """The agent behind a request, which is counted against its token."""
+    actor = authenticate(authorization)
+    note_token(actor)
+    count_request(actor)
+    return actor
+
+
 class Bearer(HttpBearer):
     def __init__(self, scope: Scope) -> None:
         super().__init__()
@@ -44,8 +53,7 @@ class Bearer(HttpBearer):
         return self.authenticate(request, request.META.get("HTTP_AUTHORIZATION", ""))
 
     def authenticate(self, request: HttpRequest, token: str) -> Actor:
-        actor = authenticate(token)
-        note_token(actor)
+        actor = admit(token)
         actor.require(self._scope)
         return actor
 
@@ -79,7 +87,7 @@ def route(
             require_known(request.GET, allowed)
             return handler(request, **arguments)
 
-        refusals = frozenset({401, 403, 404, 422} | (set() if method == "GET" else {409, 413}))
+        refusals = frozenset({401, 403, 404, 422, 429} | (set() if method == "GET" else {409, 413}))
         router.add_api_operation(
             path,
             [method],

@@ -1,17 +1,55 @@
+from typing import Any
+
+from django.conf import settings
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_required
-from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods
 
+from knowledge.accounts import throttling
 from knowledge.accounts.models import User
 from knowledge.accounts.people import redeem_link, spaces_of
 from knowledge.accounts.spaces import DEMO_SPACE
+from knowledge.errors import TooManyRequestsError
 
-sign_in = LoginView.as_view(template_name="accounts/login.html")
+_KNOWN_BROWSER = "stilltrue_browser"
+
+
+class SignIn(LoginView):
+    template_name = "accounts/login.html"
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        form: AuthenticationForm = self.get_form()
+        # As the form will read it, so that another spelling of a name isn't another allowance.
+        name = form.fields["username"].to_python(request.POST.get("username")) or ""
+        address, mark = request.META["REMOTE_ADDR"], request.COOKIES.get(_KNOWN_BROWSER, "")
+        try:
+            is_right = throttling.guess(name, address, mark, form.is_valid)
+        except TooManyRequestsError as error:
+            # Without the form, whose errors would try the password after all.
+            context = {"wait": error.message, "next": self.get_redirect_url()}
+            response = render(request, self.template_name, context, status=error.status)
+            response["Retry-After"] = error.retry_after
+            return response
+        if not is_right:
+            return self.form_invalid(form)
+        response = self.form_valid(form)
+        response.set_cookie(
+            _KNOWN_BROWSER,
+            throttling.mark_for_browser(name),
+            max_age=throttling.BROWSER_KNOWN_SECONDS,
+            secure=settings.SESSION_COOKIE_SECURE,
+            httponly=True,
+            samesite="Lax",
+        )
+        return response
+
+
+sign_in = SignIn.as_view()
 
 
 @require_GET
