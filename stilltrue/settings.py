@@ -20,7 +20,16 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", os.environ.get("STILLTRUE_SE
 if _public.hostname:
     ALLOWED_HOSTS.append(_public.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+if _public.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    # HSTS for subdomains, and preloading, bind other sites too. That is for the domain's owner.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+    # Without a proxy to believe, every request looks plain, and would be redirected for ever.
+    SECURE_SSL_REDIRECT = bool(PROXIES)
+    SECURE_SSL_HOST = _public.netloc
+    # Only pages, whose paths end in a slash. Probes and agents beside the server speak plain HTTP.
+    SECURE_REDIRECT_EXEMPT = [r"[^/]$"]
 # Cookies are shared by every port of localhost, so Django's usual names would clash.
 SESSION_COOKIE_NAME = "stilltrue_session"
 CSRF_COOKIE_NAME = "stilltrue_csrf"
