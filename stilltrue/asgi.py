@@ -1,10 +1,11 @@
-"""What each web process runs: the lookup's short cut, MCP, and Django for everything else."""
+"""What each web process runs: two short cuts, MCP, and Django for everything else."""
 
 import asyncio
 import multiprocessing
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
@@ -15,16 +16,18 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "stilltrue.settings")
 _django = get_wsgi_application()
 
 from knowledge import sql  # noqa: E402
-from knowledge.api import direct  # noqa: E402
+from knowledge.api import direct, direct_writes  # noqa: E402
 from knowledge.services import uses  # noqa: E402
 from stilltrue import bridge, garbage, mcp_route, urls  # noqa: E402, F401 (not left till later)
 from stilltrue.bridge import Message, Receive, Send  # noqa: E402
+from stilltrue.write_route import WriteRoute  # noqa: E402
 
 _JSON = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
 
 # Apart, so that writers waiting for their turn never keep a reader from a thread.
 _readers = ThreadPoolExecutor(24, "read")
 _writers = ThreadPoolExecutor(2 if sql.on_sqlite() else 8, "write")
+_write = WriteRoute(_writers, otherwise=partial(bridge.call, _django, _writers))
 _mcp = mcp_route.McpRoute(_readers, _writers)
 
 
@@ -33,6 +36,8 @@ async def _dispatch(scope: Message, receive: Receive, send: Send) -> None:
         return await _live(receive, send)
     if scope["path"] in mcp_route.PATHS:
         return await _mcp(scope, receive, send)
+    if (scope["method"], scope["path"], scope["query_string"]) == ("POST", direct_writes.PATH, b""):
+        return await _write(scope, receive, send)
     reads = scope["method"] in ("GET", "HEAD") or scope["path"] == "/api/v1/context"
     if (
         scope["path"] == direct.PATH

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 
 from knowledge.api import direct_writes
 from knowledge.api.direct_writes import Sent
-from stilltrue.bridge import Message, Receive, Send, respond
+from stilltrue.bridge import Message, Receive, Send, respond_with
 
 LARGEST_BODY = 64 * 1024
 MOST_TOGETHER = 200
@@ -35,8 +35,7 @@ class WriteRoute:
                 for name in (b"authorization", b"idempotency-key")
             )
             if response := await self._join(token, Sent(body, key)):
-                fields = [(name.encode(), value.encode()) for name, value in response.items()]
-                return await respond(send, response.status_code, fields, response.content)
+                return await respond_with(send, response)
 
         async def receive_again() -> Message:
             return parts.pop(0) if parts else await receive()

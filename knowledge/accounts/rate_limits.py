@@ -31,3 +31,10 @@ def count_request(actor: Actor) -> None:
             f"A token may make {limit:,} requests a minute (STILLTRUE_REQUESTS_PER_MINUTE).",
             wait=overflow / limit,
         )
+
+
+def take_back(actor: Actor, requests: int) -> None:
+    """For requests that were counted, and then handed to a route that will count them again."""
+    with _lock:
+        level, at = _buckets[actor.token_id]
+        _buckets[actor.token_id] = (max(0, level - requests * MINUTE), at)

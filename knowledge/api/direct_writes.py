@@ -12,9 +12,10 @@ from django.http import HttpRequest, HttpResponse
 from pydantic_core import from_json
 
 from knowledge.accounts.actors import Actor
+from knowledge.accounts.rate_limits import count_request, take_back
 from knowledge.accounts.tokens import authenticate
 from knowledge.api.replies import explain, reply
-from knowledge.errors import RefusedError
+from knowledge.errors import RefusedError, TooManyRequestsError
 from knowledge.reads.lookup import address_of
 from knowledge.requests import FactWrite
 from knowledge.rules.addresses import Address
@@ -32,16 +33,22 @@ class Sent(NamedTuple):
 
 def save_all(authorization: str, sent: list[Sent]) -> list[HttpResponse | None]:
     """None for each that was not written, and is left to the route."""
+    requests: dict[int, FactWrite] = {}
     try:
         actor = authenticate(authorization)
         note_token(actor)
-        requests = _separate_writes(actor, sent)
+        with suppress(TooManyRequestsError):
+            for place, request in _separate_writes(actor, sent).items():
+                count_request(actor)
+                requests[place] = request
         writes = [
             (request, Attempt.of(sent[place].idempotency_key, PATH, sent[place].body))
             for place, request in requests.items()
         ]
         outcomes = write_together(actor, writes) if writes else []
     except RefusedError:
+        if requests:
+            take_back(actor, len(requests))
         return [None] * len(sent)
     except Exception as error:
         return _failure(error, len(sent))

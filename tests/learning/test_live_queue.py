@@ -40,6 +40,7 @@ def live(clock, hours, each_hour=lambda: None):
         clock.advance("1h")
 
 
+@pytest.mark.django_db(transaction=True)  # In one transaction, dead rows would slow PostgreSQL.
 @pytest.mark.parametrize("demand", ["uniform", "zipf"])
 def test_a_slice_of_a_trace_lands_near_its_replay(admin, source, demand):
     days, per_day = 250, 8  # So that each of a replay's steps has one check.

@@ -2,6 +2,7 @@ import json
 import stat
 from contextlib import suppress
 from io import StringIO
+from pathlib import Path
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -22,7 +23,7 @@ from tests.support.agent import ago, on
 @pytest.fixture(autouse=True)
 def as_when_served(store, clock, postgresql):
     if not postgresql:
-        for file in sqlite_files():
+        for file in filter(Path.exists, sqlite_files()):
             file.chmod(0o600)
     Mark(HEARTBEAT, store_clock.now()).save()
 

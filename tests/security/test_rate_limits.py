@@ -1,7 +1,7 @@
 import pytest
 
 from knowledge.accounts import rate_limits
-from knowledge.api import direct
+from knowledge.api import direct, direct_writes
 
 
 @pytest.fixture(autouse=True)
@@ -48,3 +48,15 @@ def test_the_short_cut_counts_only_what_it_answers(agent, admin):
     *views, refused = (direct.look_up(header, "entity=e&key=k") for _ in range(4))
     assert all(b'"value":1' in view for view in views)
     assert (refused.status_code, refused["Retry-After"]) == (429, "20")
+
+
+def test_writes_that_share_a_commit_are_each_counted_once(agent, admin):
+    def save(*bodies):
+        sent = [direct_writes.Sent(body.encode(), "") for body in bodies]
+        replies = direct_writes.save_all(f"Bearer {agent.token}", sent)
+        return [each and each.status_code for each in replies]
+
+    assert save('{"text": "Left to the route", "kind": "unknown"}') == [None]
+    assert save(*(f'{{"text": "Note {n}"}}' for n in range(5))) == [200] * 3 + [None] * 2
+    assert ask(agent, 1) == [429]
+    assert len(admin.keys()) == 3
