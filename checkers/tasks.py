@@ -16,6 +16,7 @@ from knowledge.store import settling, turns
 from knowledge.transfer import jobs
 
 CATCH_UP_SECONDS = 1
+REST_FOR_LEARNING = 9  # Times as long as it has worked.
 
 _embedding = threading.Lock()
 
@@ -67,11 +68,12 @@ def embed() -> None:
 
 @shared_task(name="stilltrue.learn")
 def learn(space_id: int) -> None:
+    """It holds the space's lock while it works, so it leaves most of the time to agents."""
     turn_ends = time.monotonic() + CATCH_UP_SECONDS
-    while time.monotonic() < turn_ends and learning.learn_some(space_id) | planning.hear_some(
-        space_id
-    ):
-        time.sleep(0.02)  # Lets other processes' writes in.
+    while (started := time.monotonic()) < turn_ends:
+        if not learning.learn_some(space_id) | planning.hear_some(space_id):
+            return
+        time.sleep(min((time.monotonic() - started) * REST_FOR_LEARNING, CATCH_UP_SECONDS))
 
 
 @shared_task(name="stilltrue.plan")
