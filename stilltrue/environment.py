@@ -13,7 +13,8 @@ from platformdirs import user_data_path
 
 from checkers.networks import Network, parse_networks
 
-_SQLITE_PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
+# A longer log lets one checkpoint cover many writes to the same pages of an index.
+_SQLITE_PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=8000"
 
 
 def home() -> Path:
