@@ -72,7 +72,10 @@ class World:
     def rows_of_the_space(self):
         tables = [each._meta.db_table for each in apps.get_models() if hasattr(each, "space_id")]
         query = "SELECT * FROM {} WHERE space_id = %s"
-        return {name: sql.rows(query.format(name), [self.space.pk]) for name in tables}
+        # Sorted, since their order depends on which index the database picks.
+        return {
+            name: sorted(sql.rows(query.format(name), [self.space.pk]), key=repr) for name in tables
+        }
 
     def facts_of_alice(self):
         return list(Fact.objects.filter(space=self.space, subject="alice").order_by("pk").values())
