@@ -35,7 +35,7 @@ def checkers_page(request: HttpRequest, actor: Actor) -> HttpResponse:
 @in_space
 def checker_page(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     checker, now = find_checker(actor, name), clock.now()
-    definition, kinds = definition_of(checker), current_catalog(actor.space_id).kinds
+    definition = definition_of(checker)
     jobs = Recheck.objects.filter(checker=checker).select_related("checker", "fact")
     running = jobs.filter(leased_until__gt=0).filter(leased_until__gt=now)[: SHOWN // 2]
     waiting = jobs.filter(leased_until__lte=now).order_by("priority", "not_before")[:SHOWN]
@@ -49,10 +49,10 @@ def checker_page(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         settings=definition.shown() if actor.scope >= Scope.ADMIN else {},
         from_policy_file=definition.policy_file_only(checker.settings),
         budget_left=budget_left(checker, now) if definition.checks_per_day else None,
-        kinds=[each for each, kind in kinds.items() if kind.checker == name],
-        jobs=[(_address(job.fact), why_it_waits(job, now)) for job in [*running, *waiting]],
+        kinds=current_catalog(actor.space_id).kinds_checked_by(name),
+        jobs=[(job.fact.address, why_it_waits(job, now)) for job in [*running, *waiting]],
         errors=_last_errors(checker),
-        runs=[(_address(run.fact), run) for run in runs_of(checker).select_related("fact")[:SHOWN]],
+        runs=[(run.fact.address, run) for run in runs_of(checker).select_related("fact")[:SHOWN]],
     )
 
 
@@ -73,7 +73,3 @@ def _last_errors(checker: Checker) -> list[dict[str, Any]]:
         {"words": error, "count": count, "at": latest[error][0], "address": latest[error][1]}
         for error, count in list(Counter(each[0] for each in found).items())[: SHOWN // 2]
     ]
-
-
-def _address(fact: Fact) -> Address:
-    return Address(fact.subject, fact.entity, fact.key)

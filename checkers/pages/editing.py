@@ -44,6 +44,7 @@ def edit(request: HttpRequest, actor: Actor, name: str = "") -> HttpResponse:
     if request.method == "GET":
         type_name = checker.type if checker else request.GET.get("type", "http")
         shown = definition.shown() if definition else {}
+        catalog = current_catalog(actor.space_id)
         return dialog(
             request,
             actor,
@@ -53,8 +54,8 @@ def edit(request: HttpRequest, actor: Actor, name: str = "") -> HttpResponse:
             types=[] if checker else types_with_a_form(),
             fields=[] if fixed else form_fields(type_named(type_name), shown),
             seen=checker.version if checker else "",
-            kinds=current_catalog(actor.space_id).kinds,
-            sample=_sample(actor, _checked_by(actor, name)),
+            kinds=catalog.kinds,
+            sample=_sample(actor, catalog.facts_checked_by(name) if name else Q()),
             given=request.GET,
         )
 
@@ -105,12 +106,6 @@ def _save(actor: Actor, form: Saving, settings: dict[str, object]) -> None:
             catalog.require_kind(form.kind)
             checked = parse(KindSettings, catalog.stated[form.kind] | {"checker": form.name})
             put_kind(actor, form.kind, checked, form.reason)
-
-
-def _checked_by(actor: Actor, name: str) -> Q:
-    kinds = current_catalog(actor.space_id).kinds
-    of_its_kinds = Q(checker="", kind__in=[each for each in kinds if kinds[each].checker == name])
-    return Q(checker=name) | of_its_kinds if name else Q()
 
 
 def _sample(actor: Actor, which: Q) -> Fact | None:

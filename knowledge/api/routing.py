@@ -15,7 +15,6 @@ from knowledge.accounts.rate_limits import count_request
 from knowledge.accounts.tokens import authenticate
 from knowledge.api.schemas import Problem
 from knowledge.errors import InvalidError, unknown
-from knowledge.rules.values import fingerprint
 from knowledge.services.outcomes import Attempt
 from knowledge.services.uses import note_token
 
@@ -114,7 +113,4 @@ def require_known(parameters: QueryDict, allowed: list[str]) -> None:
 
 
 def attempt_of(request: HttpRequest) -> Attempt | None:
-    key = request.META.get("HTTP_IDEMPOTENCY_KEY")
-    if not key:
-        return None
-    return Attempt(fingerprint(key.encode()), fingerprint(request.path.encode() + request.body))
+    return Attempt.of(request.META.get("HTTP_IDEMPOTENCY_KEY"), request.path, request.body)

@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from knowledge.accounts.models import Space
+from knowledge.rules.addresses import Address
 
 
 class Fact(models.Model):
@@ -73,6 +74,10 @@ class Fact(models.Model):
                 fields=["space", "turns_at"], condition=Q(turns_at__isnull=False), name="turning"
             ),
         ]
+
+    @property
+    def address(self) -> Address:
+        return Address(self.subject, self.entity, self.key)
 
 
 class Dependency(models.Model):

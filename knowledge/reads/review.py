@@ -147,10 +147,7 @@ def left_to_people(space_id: int, now: int) -> Q:
     healthy = [each.name for each in checkers if is_working(each, now)]
     if not healthy:
         return Q(dismissed=False)
-    kinds = current_catalog(space_id).kinds
-    checked = Q(checker__in=healthy) | Q(
-        checker="", kind__in=[name for name, kind in kinds.items() if kind.checker in healthy]
-    )
+    checked = current_catalog(space_id).facts_checked_by(*healthy)
     failing = Q(id__in=Recheck.objects.filter(checker__in=checkers, failures__gt=0).values("pk"))
     return Q(dismissed=False) & (~checked | failing | Q(pinned=True) | Q(rest_until__gt=now))
 

@@ -209,10 +209,9 @@ def _require_nothing_built_on(operation: Operation) -> None:
         operation__undo=None,
     )
     if decided := later.exclude(operation=operation).select_related("fact").first():
-        address = Address(decided.fact.subject, decided.fact.entity, decided.fact.key)
         raise ConflictError(
             f"{decided.actor} has since made a decision ({decided.type}) on the corrected value of "
-            f"{label(address)}. Undo that first, or correct it again."
+            f"{label(decided.fact.address)}. Undo that first, or correct it again."
         )
 
 
@@ -229,8 +228,7 @@ def _require_nothing_pinned_since(imported: Operation) -> None:
         operation__undo=None,
     )
     if pin := pins.exclude(operation=imported).select_related("fact").first():
-        address = Address(pin.fact.subject, pin.fact.entity, pin.fact.key)
         raise ConflictError(
-            f"{pin.actor} has since pinned {label(address)}, which this import brought. "
+            f"{pin.actor} has since pinned {label(pin.fact.address)}, which this import brought. "
             "Unpin it first."
         )

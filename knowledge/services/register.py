@@ -55,7 +55,7 @@ def register_checker(actor: Actor, name: str, entry: Registration, reason: str =
         if was and was.has_budget != has_budget:
             scheduled = Recheck.objects.filter(checker=checker, priority=Recheck.Priority.SCHEDULED)
             scheduled.filter(leased_until=0).delete()
-            settling.settle_checker(actor.space_id, name, ledger.catalog.kinds)
+            settling.settle_checker(actor.space_id, name, ledger.catalog)
 
 
 def retry_checker(actor: Actor, name: str) -> None:
@@ -70,7 +70,7 @@ def delete_checker(actor: Actor, name: str, reason: str = "") -> None:
     actor.require_whole_space()
     with open_ledger(actor) as ledger:
         checker = find_checker(actor, name)
-        if kinds := [each for each, kind in ledger.catalog.kinds.items() if kind.checker == name]:
+        if kinds := ledger.catalog.kinds_checked_by(name):
             raise ConflictError(
                 f"{name} rechecks {', '.join(kinds)}. Give each such kind another checker, or none."
             )

@@ -4,6 +4,8 @@ import json
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from django.db.models import Q
+
 from knowledge.accounts.models import Space, new_revision
 from knowledge.errors import InvalidError, unknown
 from knowledge.models import Checker, KindOverride
@@ -26,6 +28,13 @@ class Catalog(NamedTuple):
         if name not in self.kinds:
             raise InvalidError(unknown("kind", name, self.kinds), "kind")
         return self.kinds[name]
+
+    def kinds_checked_by(self, *checkers: str) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind.checker in checkers]
+
+    def facts_checked_by(self, *checkers: str) -> Q:
+        """A fact's own checker comes before its kind's."""
+        return Q(checker__in=checkers) | Q(checker="", kind__in=self.kinds_checked_by(*checkers))
 
     def budget_for(self, row: Row) -> int | None:
         """The checker whose budget decides when this fact is checked, in place of its age."""

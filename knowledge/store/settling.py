@@ -11,7 +11,7 @@ from knowledge.models import Fact, Unsettled
 from knowledge.rules.ageing import NOTHING_HELD, Moments, own_moments, with_inputs
 from knowledge.rules.kinds import Kind
 from knowledge.store import graph, rows
-from knowledge.store.catalog import catalog_at
+from knowledge.store.catalog import Catalog, catalog_at
 from knowledge.store.locking import writing_to
 from knowledge.store.rows import Row
 
@@ -74,10 +74,10 @@ def settle_kind(space_id: int, name: str, kinds: Mapping[str, Kind]) -> None:
         _settle(space_id, ids, kinds)
 
 
-def settle_checker(space_id: int, name: str, kinds: Mapping[str, Kind]) -> None:
+def settle_checker(space_id: int, name: str, catalog: Catalog) -> None:
     """Its facts pass from one schedule to the other when it gains or loses a budget."""
-    for kind in (each for each in kinds if kinds[each].checker == name):
-        settle_kind(space_id, kind, kinds)
+    for kind in catalog.kinds_checked_by(name):
+        settle_kind(space_id, kind, catalog.kinds)
     _put_off(
         space_id, "id FROM knowledge_fact WHERE space_id = %s AND checker = %s", space_id, name
     )
