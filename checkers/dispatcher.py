@@ -16,25 +16,19 @@ from django.db.models import Exists, OuterRef
 
 from checkers import tasks
 from checkers.claiming import free_lanes, waiting
-from checkers.models import CheckRun, Delivery
 from checkers.webhooks.sending import webhooks_with_news
 from knowledge import clock
 from knowledge.models import Checker, Recheck
 from knowledge.models.policy import AGENT
 from knowledge.reads.upkeep import HEARTBEAT, HEARTBEAT_SECONDS, may_ask
-from knowledge.rules.times import DAY
 from knowledge.search import embedding
-from knowledge.services.feed import forget_old_events
 from knowledge.services.learning import spaces_with_news
-from knowledge.services.outcomes import forget_old_receipts
 from knowledge.services.planning import budgets_to_plan
 from knowledge.services.rechecks import queue_scheduled
-from knowledge.services.uses import forget_old_uses
 from knowledge.store.turns import spaces_to_catch_up
 from knowledge.transfer import jobs
 
 TICK_SECONDS = 0.2
-LOGS_KEPT = 7 * DAY
 
 _PAUSE_AFTER_FAULT_SECONDS = 2
 _MESSAGE_LIFE_SECONDS = 10
@@ -78,13 +72,8 @@ class Dispatcher(threading.Thread):
             _send(tasks.embed)
         if self._every(HEARTBEAT_SECONDS, HEARTBEAT):
             _send(tasks.beat)
-        if self._every(60, "pruning"):
-            CheckRun.objects.filter(started_at__lt=now - LOGS_KEPT).delete()
-            Delivery.objects.filter(at__lt=now - LOGS_KEPT).delete()
-            forget_old_receipts(now)
-            forget_old_events(now)
-            forget_old_uses(now)
-            jobs.forget_old_uploads(now)
+        if self._every(tasks.PRUNING_GAP_SECONDS, "pruning"):
+            _send(tasks.prune)
 
     def _dispatch_checks(self, now: int) -> bool:
         """Return whether some checker has a backlog that it is working through."""

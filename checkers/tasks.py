@@ -5,7 +5,7 @@ import time
 
 from celery import shared_task
 
-from checkers import running
+from checkers import retention, running
 from checkers.webhooks import sending
 from knowledge import clock
 from knowledge.models import Mark
@@ -17,6 +17,8 @@ from knowledge.transfer import jobs
 
 CATCH_UP_SECONDS = 1
 REST_FOR_LEARNING = 9  # Times as long as it has worked.
+PRUNING_GAP_SECONDS = 20
+REST_FOR_PRUNING = 3
 
 _embedding = threading.Lock()
 
@@ -80,6 +82,17 @@ def learn(space_id: int) -> None:
 def plan(space_id: int, checker_id: int) -> None:
     learn(space_id)
     planning.plan(space_id, checker_id)
+
+
+@shared_task(name="stilltrue.prune")
+def prune() -> None:
+    """A batch of each in turn, so that one table's backlog doesn't hold up the others."""
+    turn_ends = time.monotonic() + running.TURN_SECONDS
+    steps = list(retention.STEPS)
+    while steps and (started := time.monotonic()) < turn_ends:
+        steps = [step for step in steps if step(clock.now())]
+        if steps:
+            time.sleep((time.monotonic() - started) * REST_FOR_PRUNING)
 
 
 @shared_task(name="stilltrue.adapt_kinds")

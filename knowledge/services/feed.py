@@ -10,16 +10,15 @@ from knowledge.accounts.actors import Actor
 from knowledge.accounts.models import Space
 from knowledge.errors import InvalidError, unknown
 from knowledge.fields import Note, Strict, Subject
-from knowledge.models import Event
+from knowledge.models import Event, Turn
 from knowledge.reads.feed import Audience, Stretch, events_after, newest_id
 from knowledge.reads.listing import visible_subjects
 from knowledge.rules.times import DAY
 from knowledge.services.waiting import WaitSeconds, patience
-from knowledge.store import turns
+from knowledge.store import pruning, turns
 from knowledge.store.locking import writing_to
 
 EVENTS_KEPT = 30 * DAY
-_PRUNED_AT_ONCE = 5000
 
 
 class Following(Strict):
@@ -54,17 +53,22 @@ def follow(actor: Actor, query: Following) -> Stretch:
     return found._replace(missed=missed)
 
 
-def forget_old_events(now: int) -> None:
-    oldest = Event.objects.order_by("id").values("id")[:_PRUNED_AT_ONCE]
+def forget_old_events(now: int) -> bool:
+    oldest = Event.objects.order_by("id").values("id")[: pruning.ROWS_AT_ONCE]
     old = Event.objects.filter(id__in=oldest, at__lt=now - EVENTS_KEPT)
-    for space_id, last in list(old.values_list("space_id").annotate(last=Max("id"))):
+    last_in_spaces = list(old.values_list("space_id").annotate(last=Max("id")))
+    for space_id, last in last_in_spaces:
         with writing_to(space_id):
-            gone = "FROM knowledge_event WHERE space_id = %s AND id <= %s"
-            turned = f"DELETE FROM knowledge_turn WHERE event_id IN (SELECT id {gone})"
-            for statement in (turned, f"DELETE {gone}"):
-                sql.execute(statement, [space_id, last])
             pruned = Space.objects.filter(pk=space_id, events_forgotten__lt=last)
             pruned.update(events_forgotten=last)
+            # One event may stand for any number of answers, so those go first, in batches too.
+            ids = Event.objects.filter(space_id=space_id, id__lte=last).values_list("id", flat=True)
+            turned = Turn.objects.filter(event_id__in=list(ids)).order_by("event_id")
+            pruning.delete_some(turned)
+            if not turned.exists():
+                gone = "DELETE FROM knowledge_event WHERE space_id = %s AND id <= %s"
+                sql.execute(gone, [space_id, last])
+    return bool(last_in_spaces)
 
 
 def _position(actor: Actor, cursor: str | None) -> int:

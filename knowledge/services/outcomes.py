@@ -17,6 +17,7 @@ from knowledge.rules.guards import EXPLANATIONS, Guard
 from knowledge.rules.times import DAY
 from knowledge.rules.values import fingerprint
 from knowledge.store.ledger import Ledger, open_ledger
+from knowledge.store.pruning import delete_some
 from knowledge.store.rows import to_json
 
 RECEIPTS_KEPT = 30 * DAY
@@ -86,5 +87,5 @@ def saved_view(actor: Actor, place: Place | FactWrite, outcome: Outcome) -> Json
     return shown
 
 
-def forget_old_receipts(now: int) -> None:
-    Receipt.objects.filter(at__lt=now - RECEIPTS_KEPT).delete()
+def forget_old_receipts(now: int) -> bool:
+    return delete_some(Receipt.objects.filter(at__lt=now - RECEIPTS_KEPT).order_by("at"))

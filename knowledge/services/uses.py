@@ -19,10 +19,12 @@ from knowledge.rules.reading import Judge, Reading
 from knowledge.rules.times import DAY, HOUR
 from knowledge.services.rechecks import queue_for_readers, worth_rechecking
 from knowledge.store.locking import writing
+from knowledge.store.pruning import delete_some
 from knowledge.store.rows import Row
 
 FLUSH_SECONDS = 3
 USES_KEPT = 90 * DAY
+MOST_UNHEARD = 100_000
 _SHORTEST_GAP_SECONDS = 0.1
 
 # A fact or a token may have been deleted since the read.
@@ -38,6 +40,10 @@ _TELL_THE_SCHEDULE = """
     SELECT f.space_id, f.id, %s FROM knowledge_fact f WHERE f.id = %s AND EXISTS (
         SELECT 1 FROM knowledge_checker WHERE space_id = f.space_id AND plan_at IS NOT NULL
     )
+"""
+# At most so many rows: counting them would read them all.
+_UNHEARD = """
+    SELECT (SELECT max(id) FROM knowledge_demand) - (SELECT min(id) FROM knowledge_demand) + 1
 """
 
 logger = logging.getLogger(__name__)
@@ -100,15 +106,22 @@ def flush() -> None:
     added = [(*key[2:], tallies[key], *key[:2]) for key in sorted(tallies)]
     with writing():
         sql.execute_many(_ADD, added)
-        if Checker.objects.filter(plan_at__isnull=False).exists():
+        if _schedule_is_listening():
             sql.execute_many(_TELL_THE_SCHEDULE, [(n, key[0]) for key, n in tallies.items()])
         marked = [(clock.now(), token_id) for token_id in sorted(used)]
         sql.execute_many("UPDATE accounts_token SET last_used_at = %s WHERE id = %s", marked)
 
 
-def forget_old_uses(now: int) -> None:
-    spaces = Space.objects.values("id")
-    Use.objects.filter(space__in=spaces, hour__lt=now - USES_KEPT).delete()
+def _schedule_is_listening() -> bool:
+    """Not once it is far behind, as with no worker. It then goes by the reads that it has."""
+    [(unheard,)] = sql.rows(_UNHEARD)
+    return (unheard or 0) < MOST_UNHEARD and Checker.objects.filter(plan_at__isnull=False).exists()
+
+
+def forget_old_uses(now: int) -> bool:
+    old = Use.objects.filter(hour__lt=now - USES_KEPT).order_by("hour")
+    spaces = Space.objects.values_list("id", flat=True)
+    return any(delete_some(old.filter(space_id=space_id)) for space_id in spaces)
 
 
 def keep_flushing() -> None:

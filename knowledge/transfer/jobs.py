@@ -21,6 +21,7 @@ from knowledge.reads.imported import IMPORT
 from knowledge.rules.times import DAY
 from knowledge.services.decisions import require_operator
 from knowledge.store.locking import writing, writing_to
+from knowledge.store.pruning import delete_some
 from knowledge.store.rows import to_json
 from knowledge.transfer import importing, undoing
 from knowledge.transfer.importing import LEASE, report_of
@@ -154,8 +155,9 @@ def work_on(job_id: int) -> None:
     this.update(leased_until=0, percent=0)
 
 
-def forget_old_uploads(now: int) -> None:
-    Import.objects.filter(state=State.PREVIEWED, created_at__lt=now - UPLOADS_KEPT).delete()
+def forget_old_uploads(now: int) -> bool:
+    old = Import.objects.filter(state=State.PREVIEWED, created_at__lt=now - UPLOADS_KEPT)
+    return delete_some(old, most=1)  # Each holds a whole file.
 
 
 def _do(job: Import, progress: Progress) -> None:
