@@ -70,6 +70,8 @@ class Dispatcher(threading.Thread):
             _send(tasks.work_on_import, job_id)
         if self._every(tasks.CATCH_UP_SECONDS, "embedding") and embedding.has_work():
             _send(tasks.embed)
+        if self._every(60, "erasing"):
+            _send(tasks.finish_erasing)
         if self._every(HEARTBEAT_SECONDS, HEARTBEAT):
             _send(tasks.beat)
         if self._every(tasks.PRUNING_GAP_SECONDS, "pruning"):

@@ -8,6 +8,7 @@ from celery import shared_task
 from checkers import retention, running
 from checkers.webhooks import sending
 from knowledge import clock
+from knowledge.erasing import scrubbing
 from knowledge.models import Mark
 from knowledge.reads.upkeep import HEARTBEAT
 from knowledge.search import embedding
@@ -54,6 +55,12 @@ def deliver(webhook_id: int) -> None:
 @shared_task(name="stilltrue.work_on_import")
 def work_on_import(job_id: int) -> None:
     jobs.work_on(job_id)
+
+
+@shared_task(name="stilltrue.finish_erasing")
+def finish_erasing() -> None:
+    if scrubbing.is_overdue(clock.now()):
+        scrubbing.scrub()
 
 
 @shared_task(name="stilltrue.embed")

@@ -105,5 +105,5 @@ def _facts(fix: bool) -> Iterator[Fault]:
 
 def _erased(fix: bool) -> Iterator[Fault]:
     if scrubbing.is_owed():
-        is_fixed = fix and scrubbing.scrub(however_large=True)
-        yield Fault("The file hasn't been rewritten since an erasure. `compact` does it.", is_fixed)
+        is_fixed = fix and scrubbing.scrub()
+        yield Fault("The file holds traces of what was erased. `compact` removes them.", is_fixed)

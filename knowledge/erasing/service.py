@@ -29,10 +29,9 @@ FACTS_A_TURN = 200
 ANSWERS_NAMED = 20
 
 _COUNTED_AT_ONCE = 5000
-_NOT_REWRITTEN = (
-    "The SQLite file or its log may still hold traces, since it is large or busy or the disk is "
-    "full. Run the command `compact` when writers can wait."
-)
+_NO_ROOM = "The disk lacks room for two more copies of the SQLite file, so it can't be rewritten."
+_BUSY = "The SQLite file is busy, perhaps with an export or a backup."
+_UNFINISHED = "It holds traces until `serve` or a worker has finished this, or you run `compact`."
 _ON_POSTGRESQL = "PostgreSQL keeps deleted rows on disk until it reuses their space."
 
 
@@ -72,7 +71,7 @@ def preview(actor: Actor, target: Target) -> Erasure:
     }
     first = Fact.objects.filter(pk__in=resting[:ANSWERS_NAMED]).order_by("id")
     answers = [Address(*each) for each in first.values_list(*Address._fields)]
-    return Erasure(counts | _count_belongings(space, target), answers)
+    return Erasure(counts | _count_belongings(space, target), answers, _forecast())
 
 
 def erase(actor: Actor, target: Target) -> Erasure:
@@ -84,7 +83,21 @@ def erase(actor: Actor, target: Target) -> Erasure:
     counts = _Eraser(actor, space, target).run()
     if not sql.on_sqlite():
         return Erasure(counts, [], _ON_POSTGRESQL)
-    return Erasure(counts, [], "" if scrubbing.scrub() else _NOT_REWRITTEN)
+    return Erasure(counts, [], "" if scrubbing.scrub() else why_unfinished())
+
+
+def why_unfinished() -> str:
+    return f"{_BUSY if scrubbing.has_room() else _NO_ROOM} {_UNFINISHED}"
+
+
+def _forecast() -> str:
+    if not sql.on_sqlite():
+        return _ON_POSTGRESQL
+    if not scrubbing.has_room():
+        return _NO_ROOM
+    seconds = scrubbing.seconds_to_rewrite()
+    wait = f"{seconds:,} seconds" if seconds > 1 else "a second"
+    return f"Writers in every space may wait about {wait} while the SQLite file is rewritten."
 
 
 class _Eraser:

@@ -22,7 +22,7 @@ def erase(request: HttpRequest, actor: Actor) -> HttpResponse:
     target = parse(Target, (request.POST if request.method == "POST" else request.GET).dict())
     if request.method == "POST":
         erased = service.erase(actor, target)
-        if scrubbing.is_owed():
+        if scrubbing.is_owed() and erased.notice:
             return dialog(request, actor, "erased", erasure=erased)
         # The fact's page is gone, and the audit log now says what went.
         return HttpResponseClientRedirect(reverse("audit", args=[actor.space]))

@@ -112,9 +112,10 @@ def test_checkers_secrets_and_definitions(admin, monkeypatch):
 
 @pytest.mark.django_db(transaction=True)
 def test_an_erasure_that_left_the_file_as_it_was(admin, postgresql, monkeypatch):
-    monkeypatch.setattr(scrubbing, "LARGEST_REWRITTEN_AT_ONCE", 0)
     admin.write("k", 1)
-    admin.post("erase", {"what": "entity", "entity": "e", "confirm": True})
+    with monkeypatch.context() as patched:
+        patched.setattr(scrubbing, "has_room", lambda: False)
+        admin.post("erase", {"what": "entity", "entity": "e", "confirm": True})
     doctor(is_well=bool(postgresql))
     doctor("--fix", is_well=True)
     assert doctor(is_well=True) == []

@@ -1,12 +1,16 @@
 import json
+import sqlite3
 import subprocess
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.db import connection
 
+from checkers import tasks
 from checkers.models import CheckRun, Memo
 from knowledge import clock as store_clock
 from knowledge import sql
@@ -347,18 +351,51 @@ def test_the_command_takes_nothing_for_granted(admin, arguments):
     assert keys() == ["k"]
 
 
+def test_the_preview_says_what_will_happen_to_the_file(admin, postgresql, monkeypatch):
+    admin.write("k", 1)
+    monkeypatch.setattr(scrubbing, "_size", lambda: 40 * scrubbing.BYTES_A_SECOND)
+    monkeypatch.setattr(scrubbing, "has_room", lambda: True)
+    [notice] = admin.post("erase", ONE_FACT)["notices"]
+    assert ("PostgreSQL keeps" if postgresql else "may wait about 40 seconds") in notice
+    assert notice in Operator("admin").page("erase/", **ONE_FACT)
+
+
+@contextmanager
+def a_long_read():
+    with closing(sqlite3.connect(connection.settings_dict["NAME"])) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT 1 FROM knowledge_fact").fetchall()
+        yield "busy"
+
+
+@contextmanager
+def a_full_disk():
+    with patch("shutil.disk_usage", return_value=SimpleNamespace(free=4096)):
+        yield "lacks room"
+
+
 @pytest.mark.django_db(transaction=True)
-def test_a_large_file_is_left_for_compact(admin, postgresql, monkeypatch):
-    admin.batch([{"key": key, "value": MARK} for key in "kl"])
-    monkeypatch.setattr(scrubbing, "LARGEST_REWRITTEN_AT_ONCE", 0)
-    [notice] = erase(admin)["notices"]
+@pytest.mark.parametrize("obstacle", [a_long_read, a_full_disk])
+def test_a_worker_finishes_what_was_held_up(admin, clock, postgresql, monkeypatch, obstacle):
     if postgresql:
-        assert "PostgreSQL keeps" in notice
         with pytest.raises(CommandError, match="VACUUM FULL"):
             call_command("compact")
-    else:
-        assert "`compact`" in notice
-        operator = Operator("admin")
-        assert "`compact`" in operator.post("erase/", ONE_FACT | {"key": "l"}).text
-        call_command("compact")
-        assert (scrubbing.is_owed(), marked_files()) == (False, [])
+        return
+    monkeypatch.setattr(scrubbing, "READERS_AWAITED_SECONDS", 0)
+    admin.batch([{"key": key, "value": MARK} for key in "klm"])
+    with obstacle() as cause:
+        assert cause in erase(admin)["notices"][0]
+        assert cause in Operator("admin").post("erase/", ONE_FACT | {"key": "l"}).text
+        for command in (["erase", "entity", "--entity", "e", "--yes"], ["compact"]):
+            with pytest.raises(CommandError, match=cause):
+                call_command(*command)
+    clock.advance("61s")
+    tasks.finish_erasing()
+    assert (scrubbing.is_owed(), marked_files()) == (False, [])
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_worker_leaves_the_file_alone_while_an_erasure_is_deleting(store, postgresql):
+    scrubbing.prepare()
+    tasks.finish_erasing()
+    assert scrubbing.is_owed() == (not postgresql)

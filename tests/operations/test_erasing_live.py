@@ -1,5 +1,9 @@
 """The command and the dialog, beside a real server."""
 
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
 from playwright.sync_api import expect
 
 from tests.operations.traces import files_with
@@ -32,6 +36,31 @@ def test_the_command_while_the_server_runs(installation, postgresql):
     admin.write("later", 1)
     assert "no such subject" in installation.run(*arguments, "--yes", check=False).stderr
     assert "Traceback" not in installation.output()
+
+
+def test_a_large_file_is_rewritten_and_loses_no_write(installation, postgresql):
+    admin, database = installation.agent(), installation.home / "data" / "stilltrue.sqlite3"
+    if not postgresql:
+        with closing(sqlite3.connect(database)) as file:
+            # A copy in a page's unused part, such as moving rows about leaves.
+            file.executescript(f"""
+                PRAGMA secure_delete = OFF;
+                CREATE TABLE ballast AS SELECT '{MARK}' AS content;
+                INSERT INTO ballast VALUES (zeroblob(140 * 1024 * 1024));
+                DELETE FROM ballast WHERE content = '{MARK}';
+            """)
+        assert files_with(MARK, database)
+    installation.serve()
+    admin.write("k", 1, subject=MARK)
+
+    with ThreadPoolExecutor() as pool:
+        erasing = pool.submit(installation.run, "erase", "subject", "--subject", MARK, "--yes")
+        written = []
+        while not erasing.done():
+            written.append(admin.write("counter", len(written)))
+        erasing.result()
+    assert postgresql or files_with(MARK, database) == []
+    assert admin.read("counter")["stamp"]["n"] == len(written)
 
 
 def test_the_dialog(installation, page):

@@ -4,6 +4,7 @@ from django.core.management import CommandError
 
 from knowledge import sql
 from knowledge.erasing import scrubbing
+from knowledge.erasing.service import why_unfinished
 from stilltrue.management.base import StoreCommand
 
 
@@ -13,9 +14,7 @@ class Command(StoreCommand):
     def run(self, **options: Any) -> None:
         if not sql.on_sqlite():
             raise CommandError("This is for SQLite. On PostgreSQL, run VACUUM FULL in psql.")
-        if not scrubbing.scrub(however_large=True):
-            raise CommandError(
-                "It couldn't be finished. Wait for any export or backup to end, see that the disk "
-                "has room for two more copies of the file, and try again."
-            )
+        scrubbing.prepare()
+        if not scrubbing.scrub():
+            raise CommandError(why_unfinished())
         self.stdout.write("The file is rewritten, and holds nothing that was erased.")

@@ -3,7 +3,7 @@ from typing import Any, get_args
 from django.core.management import CommandError, CommandParser
 
 from knowledge.accounts.spaces import DEFAULT_SPACE
-from knowledge.erasing import service
+from knowledge.erasing import scrubbing, service
 from knowledge.erasing.target import Target, What
 from knowledge.fields import parse
 from stilltrue.management.base import StoreCommand
@@ -31,7 +31,10 @@ class Command(StoreCommand):
         target, actor = parse(Target, given), at_the_console(existing_space(space))
         if options["yes"]:
             erased = service.erase(actor, target)
-            self.stdout.write(f"Erased: {_in_words(erased)}. {erased.notice}".strip())
+            said = f"Erased: {_in_words(erased)}. {erased.notice}".strip()
+            if scrubbing.is_owed() and erased.notice:
+                raise CommandError(said)
+            self.stdout.write(said)
             return
         found = service.preview(actor, target)
         self.stdout.write(f"This would erase: {_in_words(found)}.")
@@ -39,6 +42,7 @@ class Command(StoreCommand):
             self.stdout.write(f"  Derived from it: {address}")
         if more := found.counts["derived_answers"] - len(found.answers):
             self.stdout.write(f"  And {more:,} more.")
+        self.stdout.write(found.notice)
         self.stdout.write("Nothing was changed. Add --yes to erase it, which can't be undone.")
 
 
