@@ -11,7 +11,7 @@ from ipaddress import IPv6Address, IPv6Network, ip_address
 from django.core import signing
 
 from knowledge import clock
-from knowledge.accounts.models import SignInAttempt
+from knowledge.accounts.models import SignInAttempt, User
 from knowledge.accounts.tokens import hash_secret
 from knowledge.errors import TooManyRequestsError
 from knowledge.rules.times import DAY, MINUTE, SECOND
@@ -82,4 +82,7 @@ def _place(address: str) -> str:
 
 
 def _signer(name: str) -> signing.TimestampSigner:
-    return signing.TimestampSigner(salt=f"known browser of {name}")
+    """A new password ends the old marks. Whoever knew the last one may have collected thousands."""
+    named = User.objects.filter(username=name) if name.isprintable() else User.objects.none()
+    password = named.values_list("password", flat=True).first()
+    return signing.TimestampSigner(salt=f"known browser of {name} {password}")

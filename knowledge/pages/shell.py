@@ -7,10 +7,12 @@ from urllib.parse import urlencode
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import DisallowedRedirect
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.cache import patch_vary_headers
+from django.utils.encoding import uri_to_iri
 from django_htmx.http import reswap, retarget, trigger_client_event
 from django_htmx.middleware import HtmxDetails
 
@@ -33,7 +35,7 @@ def in_space(view: View) -> View:
         if not isinstance(request.user, User):
             if HtmxDetails(request):
                 return HttpResponse(status=401)  # The page says so, and keeps what was typed.
-            return redirect_to_login(request.get_full_path())
+            return _to_sign_in(request)
         try:
             response = view(request, as_operator(request.user, space), **arguments)
         except RefusedError as error:
@@ -91,6 +93,14 @@ def origin(request: HttpRequest) -> str:
 def fact_url(space: str, address: Address) -> str:
     query = {name: part for name, part in address._asdict().items() if part}
     return f"{reverse('fact', args=[space])}?{urlencode(query)}"
+
+
+def _to_sign_in(request: HttpRequest) -> HttpResponse:
+    try:
+        # Percent-encoded twice, the longest address would be more than a redirect may hold.
+        return redirect_to_login(uri_to_iri(request.get_full_path()))
+    except DisallowedRedirect:
+        return redirect_to_login(request.path)
 
 
 def _refusal(request: HttpRequest, error: RefusedError) -> HttpResponse:

@@ -20,6 +20,27 @@ def test_a_password_signs_in(operator):
     assert client.post("/login/", fields, follow=True).request["PATH_INFO"] == "/spaces/default/"
 
 
+@pytest.mark.parametrize("letter", ["😀", "/", "%", " "])
+def test_signing_in_leads_back_to_the_longest_address(agent, operator, letter):
+    address = {"entity": letter * 512, "key": letter * 512, "subject": letter * 200}
+    agent.write(value="the far one", **address)
+    client = Client()
+    form = client.get("/spaces/default/fact/", address, follow=True)
+    fields = {"username": "ops", "password": "a long enough password", "next": form.context["next"]}
+    assert "the far one" in client.post("/login/", fields, follow=True).text
+
+
+def test_a_query_too_long_to_come_back_to_is_dropped(store):
+    response = Client().get("/spaces/default/facts/", {"q": "x" * 20_000})
+    assert response.url == "/login/?next=/spaces/default/facts/"
+
+
+@pytest.mark.parametrize("onward", ["//example.com/?a", "https://example.com?a", "/\\example.com"])
+def test_signing_in_leads_to_no_other_site(operator, onward):
+    fields = {"username": "ops", "password": "a long enough password", "next": onward}
+    assert Client().post("/login/", fields).url == "/"
+
+
 def test_a_link_works_once_and_within_the_hour(agent, clock):
     owner = people.find_user(people.OWNER)
     assert not owner.has_usable_password()

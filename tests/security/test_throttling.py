@@ -79,6 +79,27 @@ def test_guesses_from_everywhere_do_not_lock_out_a_known_browser():
     assert statuses(sign_in(browser=own) for _ in range(6)) == [200] * 5 + [429]
 
 
+def test_browsers_known_under_an_old_password_earn_no_guesses_at_the_new_one(operator):
+    browsers = [Client() for _ in range(6)]
+    for browser in browsers:
+        sign_in(RIGHT, browser=browser)
+    operator.user.set_password("another long password")
+    operator.user.save()
+    assert statuses(sign_in(browser=each) for each in browsers) == [200] * 5 + [429]
+
+
+def test_guesses_at_the_old_password_count_when_changing_it(operator, clock):
+    def change(old, new="another long password"):
+        fields = {"old_password": old, "new_password1": new, "new_password2": new}
+        return operator.client.post("/password/", fields)
+
+    assert statuses(change(RIGHT, "short") for _ in range(6)) == [200] * 6
+    assert statuses(change("wrong") for _ in range(6)) == [200] * 5 + [429]
+    assert "Too many wrong passwords" in change(RIGHT).text
+    clock.advance("5m")
+    assert change(RIGHT).status_code == 302
+
+
 def test_guesses_that_are_still_being_tried_count():
     under_way = []
 
