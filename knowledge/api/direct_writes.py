@@ -14,12 +14,13 @@ from pydantic_core import from_json
 from knowledge.accounts.actors import Actor
 from knowledge.accounts.rate_limits import count_request, take_back
 from knowledge.accounts.tokens import authenticate
-from knowledge.api.replies import explain, reply
+from knowledge.api.replies import explain
+from knowledge.api.writing import saved
 from knowledge.errors import RefusedError, TooManyRequestsError
 from knowledge.reads.lookup import address_of
 from knowledge.requests import FactWrite
 from knowledge.rules.addresses import Address
-from knowledge.services.outcomes import Attempt, saved_view
+from knowledge.services.outcomes import Attempt, Outcome
 from knowledge.services.uses import note_token
 from knowledge.services.writes import write_together
 
@@ -51,14 +52,11 @@ def save_all(authorization: str, sent: list[Sent]) -> list[HttpResponse | None]:
             take_back(actor, len(requests))
         return [None] * len(sent)
     except Exception as error:
-        return _failure(error, len(sent))
-    try:
-        replies = {
-            place: reply(saved_view(actor, request, outcome), 202 if outcome.proposal else 200)
-            for (place, request), outcome in zip(requests.items(), outcomes, strict=True)
-        }
-    except Exception as error:  # They are written, so the route mustn't write them again.
-        return _failure(error, len(sent))
+        return [_failure(error)] * len(sent)
+    replies = {
+        place: _reply(actor, request, outcome)
+        for (place, request), outcome in zip(requests.items(), outcomes, strict=True)
+    }
     return [replies.get(place) for place in range(len(sent))]
 
 
@@ -73,6 +71,13 @@ def _separate_writes(actor: Actor, sent: list[Sent]) -> dict[int, FactWrite]:
     return dict(found.values())
 
 
-def _failure(error: Exception, count: int) -> list[HttpResponse | None]:
+def _reply(actor: Actor, request: FactWrite, outcome: Outcome) -> HttpResponse:
+    try:
+        return saved(actor, request, outcome)
+    except Exception as error:  # It is written, so the route mustn't write it again.
+        return _failure(error)
+
+
+def _failure(error: Exception) -> HttpResponse:
     close_old_connections()
-    return [explain(HttpRequest(), error)] * count
+    return explain(HttpRequest(), error)

@@ -25,13 +25,13 @@ _ACTIONS: dict[ActionType, tuple[Scope, str]] = {
 @route("POST", "/facts", Scope.WRITE, _SAVED)
 def save_fact(request: AgentRequest, body: FactWrite) -> HttpResponse:
     """Record a value. The same value again confirms it; another one is a new version."""
-    return _saved(request.auth, body, write(request.auth, body, attempt_of(request)))
+    return saved(request.auth, body, write(request.auth, body, attempt_of(request)))
 
 
 @route("POST", "/answers", Scope.WRITE, _SAVED)
 def save_answer(request: AgentRequest, body: AnswerWrite) -> HttpResponse:
     """Record a value derived from others. It is out while any of them is out or has changed."""
-    return _saved(request.auth, body, write(request.auth, body, attempt_of(request)))
+    return saved(request.auth, body, write(request.auth, body, attempt_of(request)))
 
 
 @route("POST", "/batch", Scope.WRITE, {200: schemas.Counts})
@@ -53,7 +53,7 @@ def _add_action(type: ActionType, scope: Scope, description: str) -> None:
         description=description,
     )
     def take_action(request: AgentRequest, body: Action) -> HttpResponse:
-        return _saved(request.auth, body, act(request.auth, type, body, attempt_of(request)))
+        return saved(request.auth, body, act(request.auth, type, body, attempt_of(request)))
 
 
 for _type, (_scope, _description) in _ACTIONS.items():
@@ -63,15 +63,15 @@ for _type, (_scope, _description) in _ACTIONS.items():
 @route("POST", "/facts/pin", Scope.PIN, _SAVED)
 def pin(request: AgentRequest, body: Pin) -> HttpResponse:
     """Keep a fact fresh for ever, or until `valid_until`."""
-    return _saved(request.auth, body, act(request.auth, "pin", body, attempt_of(request)))
+    return saved(request.auth, body, act(request.auth, "pin", body, attempt_of(request)))
 
 
 @route("POST", "/facts/recheck", Scope.WRITE, {200: schemas.Saved})
 def recheck(request: AgentRequest, body: Action) -> HttpResponse:
     """Put a fact, or all that an answer rests on, first in the queue. Returns at once."""
     ask_for_recheck(request.auth, body)
-    return _saved(request.auth, body, Outcome())
+    return saved(request.auth, body, Outcome())
 
 
-def _saved(actor: Actor, place: Place | FactWrite, outcome: Outcome) -> HttpResponse:
+def saved(actor: Actor, place: Place | FactWrite, outcome: Outcome) -> HttpResponse:
     return reply(saved_view(actor, place, outcome), 202 if outcome.proposal else 200)
