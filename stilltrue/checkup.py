@@ -2,12 +2,14 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+import msgspec
 import redis
 from django.conf import settings
+from django.db import DatabaseError, OperationalError
 
 from checkers.asking import Asker
 from checkers.interface import CheckError
@@ -19,11 +21,13 @@ from knowledge.errors import RefusedError
 from knowledge.fields import parse
 from knowledge.models import Checker
 from knowledge.operations import refolding
-from knowledge.operations.backups import sqlite_files
+from knowledge.operations.backups import NO_STORE, is_empty, sqlite_files
 from knowledge.reads.upkeep import worker_is_running
+from stilltrue.management.base import is_behind
 
 REDIS_TIMEOUT_SECONDS = 5
 
+_DAMAGED = "The store is damaged, so restore a backup."
 _FOR_OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 
@@ -32,9 +36,13 @@ class Fault(NamedTuple):
     is_fixed: bool = False
 
 
-def checks(*, fix: bool) -> dict[str, Callable[[], Iterator[Fault]]]:
-    return {
-        "Database": _database,
+def checks(*, fix: bool) -> Iterator[tuple[str, Iterable[Fault]]]:
+    """Each check's name and faults. If the database is unfit, there is nothing more to look at."""
+    if unfit := list(_survived(_database)):
+        yield "Database", unfit
+        return
+    others: dict[str, Callable[[], Iterator[Fault]]] = {
+        "Database": _durability,
         **({"Redis": _redis} if settings.REDIS_URL else {}),
         "Worker": _worker,
         "File permissions": partial(_permissions, fix),
@@ -42,15 +50,32 @@ def checks(*, fix: bool) -> dict[str, Callable[[], Iterator[Fault]]]:
         "Facts": partial(_facts, fix),
         **({"Erased data": partial(_erased, fix)} if sql.on_sqlite() else {}),
     }
+    for name, check in others.items():
+        yield name, _survived(check)
+
+
+def _survived(check: Callable[[], Iterator[Fault]]) -> Iterator[Fault]:
+    try:
+        yield from check()
+    except OperationalError as error:
+        yield Fault(f"The database is unavailable. Check DATABASE_URL. {error}")
+    except (DatabaseError, msgspec.DecodeError) as error:
+        yield Fault(f"The check couldn't be finished. {_DAMAGED} {error}")
 
 
 def _database() -> Iterator[Fault]:
-    if sql.on_sqlite():
-        for (finding,) in sql.rows("PRAGMA quick_check(5)"):
-            if finding != "ok":
-                yield Fault(f"The file is damaged, so restore a backup. {finding}")
+    if is_empty():
+        yield Fault(NO_STORE)
         return
-    for setting in ("fsync", "synchronous_commit"):
+    for (finding,) in sql.rows("PRAGMA quick_check(5)") if sql.on_sqlite() else []:
+        if finding != "ok":
+            yield Fault(f"{_DAMAGED} {finding}")
+    if is_behind():
+        yield Fault("The store is of an older version. Back it up; `serve` then upgrades it.")
+
+
+def _durability() -> Iterator[Fault]:
+    for setting in () if sql.on_sqlite() else ("fsync", "synchronous_commit"):
         if sql.rows("SELECT current_setting(%s)", [setting]) == [("off",)]:
             yield Fault(f"{setting} is off, so a crash may lose acknowledged writes. Turn it on.")
 

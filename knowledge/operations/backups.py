@@ -15,14 +15,16 @@ from knowledge import sql
 from knowledge.errors import ConflictError, InvalidError
 from knowledge.operations.moving import copy_to_postgresql
 
+NO_STORE = "There is no store here. Check STILLTRUE_HOME and DATABASE_URL."
+
 _SQLITE_HEADER, _DUMP_HEADER = b"SQLite format 3\0", b"PGDMP"
 
 
 def back_up(path: Path) -> None:
     """As of one moment, and holding up no writer. `path` is replaced only once it is whole."""
     path = path.resolve()
-    if _is_empty():
-        raise ConflictError("There is no store here. Check STILLTRUE_HOME and DATABASE_URL.")
+    if is_empty():
+        raise ConflictError(NO_STORE)
     if path.exists() and not path.is_file():
         raise InvalidError(f"{path} isn't a plain file. Name one.")
     if sql.on_sqlite() and path in sqlite_files():
@@ -44,7 +46,7 @@ def restore(path: Path) -> None:
     """All or nothing, and only into an empty database, so that it can destroy nothing."""
     with path.open("rb") as file:
         header = file.read(len(_SQLITE_HEADER))
-    if not _is_empty():
+    if not is_empty():
         raise ConflictError(
             "This database isn't empty. Restore into a new STILLTRUE_HOME, or a new PostgreSQL "
             "database, before running any other command on it."
@@ -68,7 +70,7 @@ def sqlite_files() -> list[Path]:
     return [Path(f"{database}{suffix}") for suffix in ("", "-wal", "-shm")]
 
 
-def _is_empty() -> bool:
+def is_empty() -> bool:
     return not connection.introspection.table_names()
 
 

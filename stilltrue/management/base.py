@@ -59,6 +59,11 @@ def highest_scope(listed: str) -> Scope:
     return max(scopes[name] for name in names)
 
 
+def is_behind() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
 def load_meaning() -> None:
     """Now, so that a missing model stops start-up and not someone's search."""
     if settings.MEANING_MODEL:
@@ -70,6 +75,5 @@ def load_meaning() -> None:
 def migrate() -> None:
     # `serve` and `token create` may well be started together on a new store.
     with FileLock(settings.HOME / "lock", mode=0o600):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if is_behind():
             call_command("migrate", verbosity=0, interactive=False)

@@ -1,10 +1,11 @@
 """Through the real commands, from one installation into another."""
 
 import csv
+import sqlite3
 import stat
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import count
 
 import httpx
@@ -94,6 +95,19 @@ def test_moving_from_sqlite_to_postgresql(tmp_path):
         with another(tmp_path, server) as new:
             new.run("restore", str(file))
             assert_carries_on(new, admin)
+
+
+def test_a_row_that_postgresql_refuses_stops_the_move_in_words(tmp_path):
+    file = tmp_path / "store.backup"
+    with another(tmp_path, None, "old") as old, programs.postgresql() as server:
+        old.run("token", "create", "kept")
+        old.run("backup", file)
+        with closing(sqlite3.connect(file)) as backup, backup:
+            backup.execute("UPDATE accounts_token SET scope = 'longer than its column'")
+        with another(tmp_path, server) as new:
+            refusal = new.run("restore", file, check=False).stderr
+            assert refusal.startswith("CommandError: Nothing was changed.")
+            assert "accounts_token" in refusal
 
 
 def test_what_cannot_be_restored_leaves_the_database_empty(installation, postgresql, tmp_path):

@@ -18,6 +18,7 @@ from knowledge.reads.upkeep import HEARTBEAT
 from knowledge.store import settling
 from tests.support import programs
 from tests.support.agent import ago, on
+from tests.support.live import Installation
 
 
 @pytest.fixture(autouse=True)
@@ -77,6 +78,33 @@ def test_it_finds_and_repairs_what_differs_from_the_log(admin, monkeypatch, dama
     assert doctor("--fix", is_well=True) == [f"{found[0]} Fixed."]
     assert doctor(is_well=True) == []
     assert (admin.get("facts", verdict="in"), Observation.objects.count()) == before
+
+
+def test_a_row_that_cannot_be_read_does_not_end_the_check(admin):
+    admin.write("k", 1)
+    Fact.objects.update(held="{")
+    [found] = doctor(is_well=False)
+    assert found.startswith("Facts: The check couldn't be finished")
+
+
+@pytest.mark.parametrize("start", [0, 20 * 4096])
+def test_a_damaged_file_is_reported(tmp_path, start):
+    installed = Installation(tmp_path)
+    installed.run("token", "create", "kept")
+    with (tmp_path / "data" / "stilltrue.sqlite3").open("r+b") as file:
+        file.seek(start)
+        file.write(b"damage" * 40_000)
+    done = installed.run("doctor", check=False)
+    assert "restore a backup" in done.stdout
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+
+
+def test_it_neither_makes_a_store_nor_upgrades_one(installation):
+    for _ in range(2):
+        assert "There is no store" in installation.run("doctor", check=False).stdout
+    installation.run("migrate", "contenttypes")
+    for _ in range(2):
+        assert "an older version" in installation.run("doctor", check=False).stdout
 
 
 def test_no_worker(clock):

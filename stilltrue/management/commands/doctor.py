@@ -14,11 +14,12 @@ class Command(StoreCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--fix", action="store_true", help="repair what can be repaired")
 
-    def run(self, **options: Any) -> None:
+    def handle(self, *args: Any, **options: Any) -> None:
+        """Doesn't migrate: looking mustn't make a store, or upgrade one under an older server."""
         left = 0
-        for name, check in checks(fix=options["fix"]).items():
+        for name, faults in checks(fix=options["fix"]):
             found = 0
-            for found, fault in enumerate(check(), 1):
+            for found, fault in enumerate(faults, 1):
                 left += not fault.is_fixed
                 if found <= FAULTS_LISTED:
                     self.stdout.write(f"{name}: {fault.words}{' Fixed.' * fault.is_fixed}")
