@@ -1,5 +1,7 @@
 """What our commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
@@ -9,11 +11,14 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from knowledge import sql
 from knowledge.accounts.actors import Scope
 from knowledge.accounts.spaces import DEFAULT_SPACE
 from knowledge.errors import InvalidError, RefusedError, unknown
 
 COMMAND_LINE = "command line"
+
+_MIGRATING = int.from_bytes(b"stilltru")  # Any 64 bits that no other program would choose.
 
 
 class StoreCommand(BaseCommand):
@@ -73,7 +78,17 @@ def load_meaning() -> None:
 
 
 def migrate() -> None:
-    # `serve` and `token create` may well be started together on a new store.
-    with FileLock(settings.HOME / "lock", mode=0o600):
+    # Several commands may well be started together on a new store, and on several machines.
+    with FileLock(settings.HOME / "lock", mode=0o600) if sql.on_sqlite() else _advisory_lock():
         if is_behind():
             call_command("migrate", verbosity=0, interactive=False)
+
+
+@contextmanager
+def _advisory_lock() -> Iterator[None]:
+    """It is the session's, so it spans the migrations' transactions and dies with the process."""
+    sql.execute("SELECT pg_advisory_lock(%s)", [_MIGRATING])
+    try:
+        yield
+    finally:
+        sql.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATING])
