@@ -54,10 +54,10 @@ def _admit(scope: Message) -> Actor | HttpResponse:
         hosts.append(headers["origin"].partition("://")[2])
     if not all(validate_host(split_domain_port(each)[0], settings.ALLOWED_HOSTS) for each in hosts):
         return problem(403, "This host or origin isn't the server's own. Set STILLTRUE_URL to it.")
+    close_old_connections()  # As Django does, so that one from before a restart is replaced.
     try:
         actor = admit(headers.get("authorization", ""))
     except Exception as error:
-        close_old_connections()
         return explain(HttpRequest(), error)
     if scope["method"] != "POST":
         refusal = problem(405, "This server is stateless, and sends nothing unasked. Use POST.")

@@ -52,7 +52,9 @@ def save_all(authorization: str, sent: list[Sent]) -> list[HttpResponse | None]:
             take_back(actor, len(requests))
         return [None] * len(sent)
     except Exception as error:
-        return [_failure(error)] * len(sent)
+        failure = _failure(error)
+        # If nothing was tried, this thread's connection may just be from before a restart.
+        return [failure if requests else None] * len(sent)
     replies = {
         place: _reply(actor, request, outcome)
         for (place, request), outcome in zip(requests.items(), outcomes, strict=True)

@@ -100,6 +100,7 @@ class Door:
 
 async def _run(threads: Executor, work: Callable[..., T], *arguments: Any) -> T:
     def on_its_thread() -> T:
+        close_old_connections()
         try:
             return work(*arguments)
         except RefusedError as error:
@@ -114,8 +115,6 @@ async def _run(threads: Executor, work: Callable[..., T], *arguments: Any) -> T:
             raise MCPError(
                 types.INTERNAL_ERROR, "Stilltrue failed; the cause is in its log."
             ) from None
-        finally:
-            close_old_connections()
 
     return await asyncio.get_running_loop().run_in_executor(threads, on_its_thread)
 
