@@ -25,6 +25,12 @@ hypothesis_settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--postgresql", action="store_true", help="run on PostgreSQL, not SQLite")
+    parser.addoption("--load-seconds", type=int, default=0, help="for tests/machines, at least")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Those tests start and stop a PostgreSQL of their own, so one of the two passes is enough."""
+    return (collection_path.name == "machines" and config.getoption("--postgresql")) or None
 
 
 @pytest.fixture(scope="session")

@@ -45,8 +45,25 @@ def listening(port):
 
 
 class Postgresql:
-    def __init__(self, port):
-        self.port = port
+    def __init__(self, folder, settings):
+        debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+        self._programs = find("initdb", "postgresql", *debian).resolve().parent
+        self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
+        self._folder, self._settings = folder, settings
+        self.port, self.log = free_port(), folder / "log"
+        if self._user:
+            shutil.chown(folder, self._user)
+        self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
+
+    def start(self):
+        options = [f"-p {self.port} -h 127.0.0.1 -k {self._folder}"]
+        options += [f"-c {name}={value}" for name, value in self._settings.items()]
+        self._run("pg_ctl", "-o", " ".join(options), "-l", self.log, "-w", "start")
+
+    def stop(self, mode="immediate"):
+        """`immediate` is a crash: the next start recovers from the log."""
+        if (self._folder / "data" / "postmaster.pid").exists():
+            self._run("pg_ctl", "-m", mode, "-w", "stop")
 
     def url(self, name):
         return f"postgres://postgres@127.0.0.1:{self.port}/{name}"
@@ -57,28 +74,22 @@ class Postgresql:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
+    def _run(self, program, *arguments):
+        command = [self._programs / program, "-D", self._folder / "data", *arguments]
+        subprocess.run(
+            command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL
+        )
+
 
 @contextmanager
-def postgresql():
-    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    programs = find("initdb", "postgresql", *debian).resolve().parent
-    user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
-    server = Postgresql(free_port())
+def postgresql(**settings):
     with tempfile.TemporaryDirectory(prefix="stilltrue-postgresql-") as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [programs / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        options = f"-p {server.port} -h 127.0.0.1 -k {folder}"
-        run("pg_ctl", "-o", options, "-l", f"{folder}/log", "-w", "start")
+        server = Postgresql(Path(folder), settings)
+        server.start()
         try:
             yield server
         finally:
-            run("pg_ctl", "-m", "immediate", "-w", "stop")
+            server.stop()
 
 
 @contextmanager

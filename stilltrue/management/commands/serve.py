@@ -109,6 +109,8 @@ def _greeting(url: str, link_wanted: bool) -> str:
         ]
     if settings.REDIS_URL:
         lines.append("REDIS_URL is set, so rechecks need the `worker` command running too.")
+        if not os.environ.get("STILLTRUE_SECRET_KEY"):
+            lines.append("Set STILLTRUE_SECRET_KEY if other machines are to share its sign-ins.")
     return "\n\n".join(lines) + "\n"
 
 
