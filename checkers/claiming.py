@@ -188,7 +188,7 @@ def _ready(checker: Checker, queued: list[Queued]) -> list[Job]:
             ready.append(job.id)
     if dropped:
         Recheck.objects.filter(pk__in=[row.id for row in dropped]).delete()
-        rows.update_moments(dropped, judge.kinds)  # Hands them back to the schedule.
+        rows.update_moments(checker.space_id, dropped, judge.kinds)  # Back to the schedule.
     return jobs_for(judge, ready)
 
 

@@ -25,6 +25,7 @@ from knowledge.search import embedding
 from knowledge.services.learning import spaces_with_news
 from knowledge.services.planning import budgets_to_plan
 from knowledge.services.rechecks import queue_scheduled
+from knowledge.store import census
 from knowledge.store.turns import spaces_to_catch_up
 from knowledge.transfer import jobs
 
@@ -34,6 +35,7 @@ _PAUSE_AFTER_FAULT_SECONDS = 2
 _MESSAGE_LIFE_SECONDS = 10
 _BACKLOG = 100
 _LEARNING_GAP_SECONDS = 10
+_CENSUS_GAP_SECONDS = 5
 _ADAPTING_GAP_SECONDS = 600
 
 logger = logging.getLogger(__name__)
@@ -64,6 +66,9 @@ class Dispatcher(threading.Thread):
         for space_id in spaces_to_catch_up().values_list("id", flat=True):
             if self._every(tasks.CATCH_UP_SECONDS, ("catching up", space_id)):
                 _send(tasks.catch_up, space_id)
+        if self._every(_CENSUS_GAP_SECONDS, "census"):
+            for space_id in census.spaces_behind():
+                _send(tasks.advance_census, space_id)
         for webhook_id in webhooks_with_news(now).values_list("id", flat=True):
             _send(tasks.deliver, webhook_id)
         for job_id in jobs.waiting().values_list("id", flat=True):

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Subquery
 
 Row = tuple[Any, ...]
 
@@ -90,6 +91,13 @@ def among(values: Collection[Any]) -> tuple[str, Any]:
 def among_selected(select: str) -> str:
     """A membership test by index. PostgreSQL can't size a recursive query, and would scan."""
     return f"IN ({select})" if on_sqlite() else f"= ANY(ARRAY({select}))"
+
+
+class Selected(Subquery):
+    """For `__in`. PostgreSQL then runs it first, whatever it guesses of its size."""
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        return self.as_sql(compiler, connection, template="(SELECT unnest(ARRAY(%(subquery)s)))")
 
 
 def join_by_index(table: str, alias: str, condition: str) -> str:

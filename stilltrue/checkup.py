@@ -23,6 +23,7 @@ from knowledge.models import Checker
 from knowledge.operations import refolding
 from knowledge.operations.backups import NO_STORE, is_empty, sqlite_files
 from knowledge.reads.upkeep import worker_is_running
+from knowledge.store import census
 from stilltrue.management.base import is_behind
 
 REDIS_TIMEOUT_SECONDS = 5
@@ -48,6 +49,7 @@ def checks(*, fix: bool) -> Iterator[tuple[str, Iterable[Fault]]]:
         "File permissions": partial(_permissions, fix),
         "Checkers": _checkers,
         "Facts": partial(_facts, fix),
+        "Counts": partial(_counts, fix),
         **({"Erased data": partial(_erased, fix)} if sql.on_sqlite() else {}),
     }
     for name, check in others.items():
@@ -126,6 +128,14 @@ def _facts(fix: bool) -> Iterator[Fault]:
         for row, _, parts in refolding.differences(space, fix=fix):
             words = f"In space {space.name}, {row.address} differs from its log in"
             yield Fault(f"{words}: {', '.join(parts)}.", fix)
+
+
+def _counts(fix: bool) -> Iterator[Fault]:
+    for space in Space.objects.order_by("name"):
+        if not census.is_right(space.pk):
+            if fix:
+                census.retake(space.pk)
+            yield Fault(f"In space {space.name}, the overview's counts differ from the facts.", fix)
 
 
 def _erased(fix: bool) -> Iterator[Fault]:

@@ -66,6 +66,10 @@ def store(db):
     from knowledge.services import uses
 
     yield
+    from knowledge.accounts.models import Space
+    from knowledge.store import census
+
+    assert all(census.is_right(each.pk) for each in Space.objects.all())
     uses.flush()  # So that no test's reads reach the next one.
 
 

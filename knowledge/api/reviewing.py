@@ -39,6 +39,7 @@ class Queue(Strict):
     items: list[QueueItem]
     next: str | None
     total: int
+    """Counting stops at 5,001."""
 
 
 class ProposalQuery(Paging):
@@ -130,10 +131,10 @@ def _for_an_operator(actor: Actor) -> Actor:
 
 def _queue(actor: Actor, filters: review.ReviewFilters) -> HttpResponse:
     actor.require_whole_space()
-    entries, reads = review.queue(actor, filters)
+    entries, reads, total = review.queue(actor, filters)
     page, cursor = filters.slice(entries)
     shown = [_item(item, reads[item.key]) for item in items(actor.space_id, [e.key for e in page])]
-    return reply({"items": shown, "next": cursor, "total": len(entries)})
+    return reply({"items": shown, "next": cursor, "total": total})
 
 
 def _item(item: Item, reads: int) -> Json:

@@ -22,9 +22,9 @@ from knowledge.models import (
     Snooze,
     Turn,
 )
-from knowledge.reads.imported import IMPORT
+from knowledge.models.decisions import IMPORT
 from knowledge.rules.addresses import Address
-from knowledge.store import postings
+from knowledge.store import census, postings
 from knowledge.transfer.models import Import
 
 ROWS_A_TURN = 2000
@@ -68,6 +68,7 @@ def remove_some(space_id: int, ids: list[int], mentions: Mentions) -> int | None
     competing = Estimate.objects.filter(fact__in=ids).values_list("checker").annotate(n=Count("pk"))
     for checker_id, count in competing:
         Checker.objects.filter(pk=checker_id or 0).update(competing=F("competing") - count)
+    census.leave(space_id, ids)
     facts.only("id").delete()
     return len(places)
 

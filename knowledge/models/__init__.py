@@ -1,5 +1,6 @@
 """The tables. Every time and duration in them is in microseconds: see `rules.times`."""
 
+from knowledge.models.census import Census, Headcount, Traffic
 from knowledge.models.decisions import Operation, Proposal, Receipt, Snooze
 from knowledge.models.events import Event, Turn
 from knowledge.models.facts import Dependency, Fact, FormerDependency, Unsettled
@@ -11,6 +12,7 @@ from knowledge.models.upkeep import Mark, Recheck, Use
 
 __all__ = [
     "Answer",
+    "Census",
     "Checker",
     "Checkpoint",
     "Demand",
@@ -20,6 +22,7 @@ __all__ = [
     "Event",
     "Fact",
     "FormerDependency",
+    "Headcount",
     "KindOverride",
     "Mark",
     "Observation",
@@ -31,6 +34,7 @@ __all__ = [
     "Recheck",
     "Snooze",
     "Source",
+    "Traffic",
     "Turn",
     "Unsettled",
     "Use",

@@ -3,6 +3,9 @@ from django.db import models
 from knowledge.accounts.models import Space, Token
 from knowledge.models.facts import Fact
 
+# An import's action in the audit log, and its name as a writer.
+IMPORT = "import"
+
 
 class Operation(models.Model):
     """An operator's decision or a change of settings: what is audited, and undone as one."""

@@ -3,6 +3,7 @@ from django.db.models import Q
 
 from knowledge.accounts.models import Space
 from knowledge.rules.addresses import Address
+from knowledge.rules.times import ALWAYS
 
 
 class Fact(models.Model):
@@ -38,6 +39,7 @@ class Fact(models.Model):
     weighed = models.BooleanField()
     flaps = models.BooleanField()
     embedded = models.BooleanField()
+    only_imported = models.BooleanField(default=False)  # Nor does any answer rest on it.
     unlearnt = models.BooleanField()  # Its estimate has yet to take in its latest change.
 
     observation_count = models.BigIntegerField()
@@ -61,7 +63,19 @@ class Fact(models.Model):
             models.Index(fields=["space", "subject", "id"], name="facts_by_subject"),
             models.Index(fields=["space", "entity", "id"], name="facts_by_entity"),
             models.Index(fields=["space", "kind", "id"], name="facts_by_kind"),
-            models.Index(fields=["space", "stale_at"], name="facts_by_deadline"),
+            models.Index(fields=["space", "stale_at", "expires_at"], name="facts_by_deadline"),
+            models.Index(fields=["space", "in_until"], name="facts_by_end"),
+            models.Index(
+                fields=["space", "in_from"], condition=Q(in_from__gt=ALWAYS), name="in_later"
+            ),
+            models.Index(
+                fields=["space", "doubted_from", "id"],
+                condition=Q(dismissed=False, only_imported=False),
+                name="to_review",
+            ),
+            models.Index(
+                fields=["space", "doubted_from"], condition=Q(only_imported=True), name="imported"
+            ),
             models.Index(fields=["space", "id"], condition=Q(is_answer=True), name="answers"),
             models.Index(fields=["space", "subject", "id"], condition=Q(pinned=True), name="pins"),
             models.Index(fields=["space", "id"], condition=Q(flaps=True), name="flapping"),

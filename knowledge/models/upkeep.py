@@ -58,7 +58,10 @@ class Use(models.Model):
                 fields=["fact", "hour", "token", "digest", "met"], name="one_tally_an_hour"
             )
         ]
-        indexes = [models.Index(fields=["space", "hour"], name="uses_by_hour")]
+        indexes = [
+            models.Index(fields=["space", "hour"], name="uses_by_hour"),
+            models.Index(fields=["space", "hour"], condition=~Q(met="fresh"), name="let_down"),
+        ]
 
 
 class Mark(models.Model):

@@ -98,8 +98,7 @@ def _are_spellings(one: str, other: str) -> bool:
 def _repair(ledger: Ledger, found: list[Difference]) -> None:
     """Only what is derived changes. The log is never written to."""
     space_id, kinds, right = ledger.actor.space_id, ledger.catalog.kinds, [d.right for d in found]
-    rows.update_state(right, kinds)
-    rows.update_content(space_id, right)
+    rows.update(space_id, right, right, kinds)
     graph.rewire((each.stored, each.right) for each in found)
     settling.spread(space_id, [row.id for row in right], kinds)
     # Saving these makes their checkpoints anew.

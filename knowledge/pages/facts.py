@@ -17,6 +17,7 @@ from knowledge.pages.shell import filled_in, in_space, keeping_rows, page
 from knowledge.reads import overview
 from knowledge.reads.listing import Filters, facts_of, list_facts, read_all, subjects_starting
 from knowledge.reads.lookup import examine_by_id
+from knowledge.reads.timed import expiring
 from knowledge.rules.sentences import label
 from knowledge.rules.times import parse_duration
 from knowledge.store import graph
@@ -69,11 +70,12 @@ def facts_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     show = narrowing.show or ""
     filters = parse(Filters, {"limit": ROWS_A_PAGE, **_CONDITIONS.get(show, {}), **chosen})
     tests, cursor = {}, None
+    soon = expiring(clock.now()) if narrowing.only == "expiring" else None
     if (kept := kept_ids(request, actor)) is not None:
         found = list(read_all(actor.space_id, kept))
     else:
         tests = _tests(actor, narrowing)
-        found, cursor = list_facts(actor, filters, *tests.values(), newest_first=True)
+        found, cursor = list_facts(actor, filters, *tests.values(), timed=soon, newest_first=True)
     return page(
         request,
         actor,
@@ -83,7 +85,7 @@ def facts_page(request: HttpRequest, actor: Actor) -> HttpResponse:
         cursor=cursor,
         filters=filters,
         show=show,
-        narrowed_to=list(tests),
+        narrowed_to=[*tests, *(["Expires within 7 days"] if soon else [])],
         carried={name: text for name, text in own.items() if name not in ("show", "rows")},
         conditions=_CONDITIONS,
         kinds=current_catalog(actor.space_id).kinds,
@@ -108,9 +110,8 @@ def _tests(actor: Actor, narrowing: Narrowing) -> dict[str, Q]:
         uses = Use.objects.filter(space_id=actor.space_id, hour__gte=since, met=narrowing.met)
         words = f"Read while {narrowing.met} in the last {narrowing.span}"
         tests[words] = Q(id__in=uses.values("fact_id"))
-    if narrowing.only:
+    if narrowing.only and narrowing.only != "expiring":
         words, test = {
-            "expiring": ("Expires within 7 days", overview.expiring()),
             "due": ("Due for a recheck", Q(recheck__not_before__lte=clock.now())),
             "failing": ("Its recheck is failing", Q(recheck__failures__gt=0)),
             "flapping": ("Goes back and forth", Q(flaps=True)),

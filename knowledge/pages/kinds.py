@@ -12,16 +12,19 @@ from pydantic_core import from_json
 from knowledge.accounts.actors import Actor
 from knowledge.errors import ConflictError, InvalidError
 from knowledge.fields import Digest, Name, Note, Part, Strict, parse
-from knowledge.models import Source
+from knowledge.models import Fact, Source
 from knowledge.pages.shell import dialog, done, filled_in, in_space, page
+from knowledge.reads import overview
 from knowledge.reads.listing import facts_of
 from knowledge.requests import KindSettings
 from knowledge.rules.packing import DEFAULT_RELIABILITY
 from knowledge.rules.values import Value
 from knowledge.services import policy
+from knowledge.sql import Selected
 from knowledge.store.catalog import current_catalog
 from knowledge.store.rows import to_json
 
+SOURCES_AMONG = 10_000  # The newest facts.
 SOURCES_SHOWN = 200
 
 
@@ -42,9 +45,9 @@ class SourceForm(Strict):
 @require_safe
 @in_space
 def kinds_page(request: HttpRequest, actor: Actor) -> HttpResponse:
-    counts = dict(facts_of(actor.space_id).values_list("kind").annotate(facts=Count("*")))
+    counts = overview.tally_by_kind(overview.headcounts(actor.space_id))
     kinds = current_catalog(actor.space_id).kinds
-    rows = [(name, kind, counts.get(name, 0)) for name, kind in kinds.items()]
+    rows = [(name, kind, counts.get(name, overview.Tally()).total) for name, kind in kinds.items()]
     return page(
         request, actor, "settings/kinds.html", section="settings", kinds=rows, refresh_seconds=0
     )
@@ -91,14 +94,22 @@ def edit_kind(request: HttpRequest, actor: Actor) -> HttpResponse:
 @in_space
 def sources_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     stated = dict(Source.objects.filter(space_id=actor.space_id).values_list("name", "reliability"))
-    used = facts_of(actor.space_id).values_list("source").annotate(facts=Count("*"))
+    ids = facts_of(actor.space_id).order_by("-id").values("id")
+    newest = Fact.objects.filter(id__in=Selected(ids[:SOURCES_AMONG]))
+    used = newest.values_list("source").annotate(facts=Count("*"))
     counts = dict(used.order_by("-facts")[:SOURCES_SHOWN])
     rows = [
         (name, counts.get(name), round(100 * stated.get(name, DEFAULT_RELIABILITY)), name in stated)
         for name in sorted({*counts, *stated})
     ]
     return page(
-        request, actor, "settings/sources.html", section="settings", sources=rows, refresh_seconds=0
+        request,
+        actor,
+        "settings/sources.html",
+        section="settings",
+        sources=rows,
+        among=SOURCES_AMONG if ids[SOURCES_AMONG:].exists() else None,
+        refresh_seconds=0,
     )
 
 

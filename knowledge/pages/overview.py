@@ -7,7 +7,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from knowledge import clock
 from knowledge.accounts.actors import Actor
 from knowledge.accounts.models import User
 from knowledge.accounts.people import spaces_of
@@ -16,7 +15,7 @@ from knowledge.fields import Strict, Subject, parse
 from knowledge.pages.charts import columns
 from knowledge.pages.shell import filled_in, in_space, origin, page
 from knowledge.reads import overview, review
-from knowledge.reads.listing import facts_of, with_verdict
+from knowledge.reads.listing import facts_of
 from knowledge.rules.times import DAY, HOUR, parse_duration
 from knowledge.store.settling import is_settling
 
@@ -49,14 +48,13 @@ def home(request: HttpRequest) -> HttpResponse:
 @in_space
 def overview_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters, space_id = parse(Narrowing, filled_in(request.GET)), actor.space_id
-    facts = facts_of(space_id, filters.subject)
-    kinds = overview.tally_by_kind(facts)
+    counted = overview.headcounts(space_id, filters.subject)
+    kinds = overview.tally_by_kind(counted)
     total = overview.in_total(list(kinds.values()))
     span = parse_duration(filters.span)
     reads = overview.reads_over_time(space_id, filters.subject, span, _STEPS[filters.span])
-    out_answers = facts.filter(with_verdict("out", clock.now()), is_answer=True)
-    causes, traced = overview.root_causes(space_id, out_answers)
-    to_review = {entry.key for entry in review.needing_a_person(space_id, facts)}
+    causes, traced = overview.root_causes(actor, filters.subject)
+    expiring, expiring_count = overview.next_to_expire(space_id, filters.subject, EXPIRING_SHOWN)
     return page(
         request,
         actor,
@@ -69,13 +67,14 @@ def overview_page(request: HttpRequest, actor: Actor) -> HttpResponse:
         kinds=kinds,
         reads=overview.in_total(list(reads.values())),
         columns=columns(reads),
-        to_review=len(to_review - review.snoozed(space_id).keys()),
-        out_answers=out_answers.count(),
+        to_review=len(review.unranked(actor, review.ReviewFilters(subject=filters.subject))),
+        out_answers=sum(
+            n for each, n in counted.items() if each.is_answer and each.condition == "out"
+        ),
         traced=traced,
         causes=causes[:CAUSES_SHOWN],
-        expiring=overview.next_to_expire(space_id, facts, EXPIRING_SHOWN),
-        expiring_count=facts.filter(overview.expiring()).count(),
+        expiring=expiring,
+        expiring_count=expiring_count,
         settling=is_settling(space_id),
-        # Counting reads every row, so a large space is counted less often.
-        refresh_seconds=2 + total.total // 5000,
+        refresh_seconds=2 + min(total.total // 5000, 3),
     )

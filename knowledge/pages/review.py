@@ -36,13 +36,13 @@ _WHYS = {
 def review_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters, total, cursor = _filters(request), 0, None
     if "rows" in request.GET:
-        # Each row's reads come back with it, since counting them again reads the whole week.
+        # Each row's reads come back with it, so that they don't change under the cursor.
         kept = re.findall(rf"({review.KEY_PATTERN})-([0-9]{{1,18}})", request.GET["rows"])
         reads = {Key.parse(key): int(count) for key, count in kept[: filters.limit]}
     else:
-        entries, harm = review.queue(actor, filters)
+        entries, harm, total = review.queue(actor, filters)
         first, cursor = filters.slice(entries)
-        reads, total = {entry.key: harm[entry.key] for entry in first}, len(entries)
+        reads = {entry.key: harm[entry.key] for entry in first}
     return page(
         request,
         actor,
@@ -64,9 +64,9 @@ def review_page(request: HttpRequest, actor: Actor) -> HttpResponse:
 @in_space
 def preview_many(request: HttpRequest, actor: Actor) -> HttpResponse:
     """What is previewed is what will be applied: the dialog carries every target as it is now."""
-    fields, beyond = filled_in(request.POST), 0
+    fields, beyond = filled_in(request.POST), False
     if fields.pop("all", None):
-        entries, _ = review.queue(actor, _filters(request))
+        entries = review.queue(actor, _filters(request)).entries
         if not entries:
             raise ConflictError("Nothing matches any longer.")
         facts, _ = facts_behind(actor.space_id, [entry.key for entry in entries[:MAX_BATCH]])
@@ -80,7 +80,7 @@ def preview_many(request: HttpRequest, actor: Actor) -> HttpResponse:
         fields["targets"] = " ".join(
             f"{key}={shown.get(str(key), seen[fact_id])}" for key, fact_id in facts.items()
         )
-        beyond = len(entries[MAX_BATCH:])
+        beyond = len(entries) > MAX_BATCH
     decision = decision_from(fields)
     decided, effects = preview(actor, decision)
     return dialog(

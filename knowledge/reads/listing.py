@@ -6,16 +6,15 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
-from django.db.models.functions import Left
-from django.db.models.lookups import In
 from pydantic import Field
 
-from knowledge import clock
+from knowledge import clock, sql
 from knowledge.accounts.actors import Actor
 from knowledge.errors import InvalidError
 from knowledge.fields import Name, Note, Part, Strict, Subject
 from knowledge.models import Dependency, Fact
 from knowledge.reads.lookup import judge_now
+from knowledge.reads.timed import Timed, by_state, by_verdict
 from knowledge.rules.addresses import SHARED
 from knowledge.rules.ageing import State, Verdict
 from knowledge.rules.reading import Judge, Reading
@@ -28,6 +27,9 @@ from knowledge.store.catalog import current_catalog
 from knowledge.store.rows import Row
 
 MAX_PAGE_SIZE = 100_000
+FIRST_STRETCH = 1000
+# Where there is no running total, counting stops past this.
+MOST_COUNTED = 5000
 
 T = TypeVar("T")
 
@@ -81,19 +83,6 @@ class Page(NamedTuple):
     next: str | None
 
 
-def in_state(state: State, now: int) -> Q:
-    return {
-        "fresh": Q(stale_at__gt=now),
-        "stale": Q(stale_at__lte=now, expires_at__gt=now),
-        "expired": Q(expires_at__lte=now),
-    }[state]
-
-
-def with_verdict(verdict: Verdict, now: int) -> Q:
-    usable = Q(in_from__lte=now, in_until__gt=now)
-    return usable if verdict == "in" else ~usable
-
-
 def facts_of(space_id: int, subject: str | None = None) -> QuerySet[Fact]:
     facts = Fact.objects.filter(space_id=space_id).exclude(digest="")
     return facts if subject is None else facts.filter(subject=subject)
@@ -117,10 +106,13 @@ def visible_subjects(actor: Actor, subject: str | None, all_subjects: bool) -> l
     return None
 
 
-def list_facts(actor: Actor, filters: Filters, *more: Q, newest_first: bool = False) -> Page:
+def list_facts(
+    actor: Actor, filters: Filters, *more: Q, timed: Timed | None = None, newest_first: bool = False
+) -> Page:
+    all_timed = [*([timed] if timed else []), *_timed(filters)]
     if filters.q and filters.q.strip():
-        return _search(actor, filters, more)
-    return page_of(_matches(actor, filters, more, newest_first), filters.limit)
+        return _search(actor, filters, [*more, *(each.test for each in all_timed)])
+    return page_of(_matches(actor, filters, more, all_timed, newest_first), filters.limit)
 
 
 def page_of(
@@ -143,18 +135,17 @@ def read_all(space_id: int, ids: list[int]) -> Iterator[tuple[Judge[Row], Readin
 
 
 def _matches(
-    actor: Actor, filters: Filters, more: Iterable[Q], newest_first: bool
+    actor: Actor, filters: Filters, more: Iterable[Q], timed: list[Timed], newest_first: bool
 ) -> Iterator[tuple[Judge[Row], Reading]]:
-    candidates = (
-        candidates_for(actor, filters).filter(*more).order_by("-id" if newest_first else "id")
-    )
+    candidates = facts_of(actor.space_id).filter(*_tests(actor, filters), *more)
+    candidates = candidates.order_by("-id" if newest_first else "id")
     subjects = visible_subjects(actor, filters.subject, filters.all_subjects)
     # One index range for each subject, merged here: SQL would sort all their rows first.
     ranges = [candidates] if subjects is None else [candidates.filter(subject=s) for s in subjects]
     position, size = filters.position(), filters.limit + 1
     while True:
         onwards = Q(**{"id__lt" if newest_first else "id__gt": position[0]}) if position else Q()
-        chunks = [each.filter(onwards).values_list("id", flat=True)[:size] for each in ranges]
+        chunks = [_first(actor.space_id, each.filter(onwards), timed, size) for each in ranges]
         ids = list(heapq.merge(*chunks, reverse=newest_first))[:size]
         for judge, reading in read_all(actor.space_id, ids):
             if _holds(filters, reading):
@@ -162,6 +153,27 @@ def _matches(
         if len(ids) < size:
             return
         position = ids[-1:]
+
+
+def _first(space_id: int, in_order: QuerySet[Fact], timed: list[Timed], size: int) -> list[int]:
+    """By whichever is shorter: going through them in order, or sorting all that an index finds.
+
+    Neither database can tell which, so both are tried at ever greater lengths.
+    """
+    ids, tests = in_order.values_list("id", flat=True), [each.test for each in timed]
+    if not timed:
+        return list(ids[:size])
+    by_id = Fact.objects.order_by(*in_order.query.order_by).values_list("id", flat=True)
+    stretch = FIRST_STRETCH
+    while True:
+        found = list(by_id.filter(*tests, id__in=sql.Selected(ids[:stretch]))[:size])
+        if len(found) == size or not ids[stretch:].exists():
+            return found
+        stretch *= 4
+        for net in (each.net(space_id) for each in timed):
+            # A step along an index costs a fraction of a row.
+            if not net[4 * stretch : 4 * stretch + 1]:
+                return list(ids.filter(*tests, id__in=sql.Selected(net))[:size])
 
 
 def _search(actor: Actor, filters: Filters, more: Iterable[Q]) -> Page:
@@ -187,24 +199,27 @@ def _search(actor: Actor, filters: Filters, more: Iterable[Q]) -> Page:
 def candidates_for(actor: Actor, filters: Filters) -> QuerySet[Fact]:
     """Here `q` narrows a list, so a fact needs all its words."""
     worded = having_every_word(actor.space_id, filters.q or "")
-    return facts_of(actor.space_id).filter(*worded, *_tests(actor, filters))
+    timed = [each.test for each in _timed(filters)]
+    return facts_of(actor.space_id).filter(*worded, *_tests(actor, filters), *timed)
+
+
+def _timed(filters: Filters) -> list[Timed]:
+    now = clock.now()
+    state = [by_state(filters.state, now)] if filters.state else []
+    return state + ([by_verdict(filters.verdict, now)] if filters.verdict else [])
 
 
 def _tests(actor: Actor, filters: Filters) -> list[Q]:
-    now, tests = clock.now(), []
+    tests = []
     if filters.entity is not None:
         tests.append(Q(entity=filters.entity))
     if filters.within is not None:
-        # Not LIKE, which ignores case on SQLite.
-        start = Left("entity", len(filters.within) + 1)
-        tests.append(Q(In(start, [filters.within, filters.within + "/"])))
+        # Not LIKE, which ignores case on SQLite. A zero comes right after a slash.
+        below = Q(entity=filters.within) | Q(entity__gte=filters.within + "/")
+        tests.append(Q(below, entity__gte=filters.within, entity__lt=filters.within + "0"))
     if filters.kind:
         current_catalog(actor.space_id).require_kind(filters.kind)
         tests.append(Q(kind=filters.kind))
-    if filters.state:
-        tests.append(in_state(filters.state, now))
-    if filters.verdict:
-        tests.append(with_verdict(filters.verdict, now))
     if filters.type:
         tests.append(Q(is_answer=filters.type == "answer"))
     if filters.pinned is not None:

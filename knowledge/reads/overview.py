@@ -3,15 +3,19 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import QuerySet, Sum
 
 from knowledge import clock
-from knowledge.models import Fact, Use
-from knowledge.reads.listing import in_state, page_of, read_all, with_verdict
+from knowledge.accounts.actors import Actor
+from knowledge.models import Traffic, Use
+from knowledge.reads.listing import MOST_COUNTED, Filters, facts_of, list_facts, read_all
+from knowledge.reads.timed import expiring
 from knowledge.rules.reading import Culprit, Node, Reading
-from knowledge.rules.times import DAY, HOUR
+from knowledge.rules.times import HOUR
+from knowledge.sql import Selected
+from knowledge.store import census
+from knowledge.store.census import Group
 
-SOON = 7 * DAY
 ANSWERS_TRACED = 300
 
 
@@ -40,17 +44,17 @@ def in_total(tallies: list[Tally]) -> Tally:
     return Tally(*map(sum, zip(*tallies, strict=True)))
 
 
-def tally_by_kind(facts: QuerySet[Fact]) -> dict[str, Tally]:
-    now = clock.now()
-    usable = with_verdict("in", now)
-    counted = facts.values_list("kind").annotate(
-        total=Count("*"),
-        usable=Count("kind", filter=usable),
-        fresh=Count("kind", filter=usable & in_state("fresh", now)),
-    )
-    return {
-        kind: Tally(fresh, ok - fresh, total - ok) for kind, total, ok, fresh in sorted(counted)
-    }
+def headcounts(space_id: int, subject: str | None = None) -> Counter[Group]:
+    if subject is None:
+        return census.count(space_id, clock.now())
+    return census.count_subject(space_id, subject, clock.now())
+
+
+def tally_by_kind(counted: Counter[Group]) -> dict[str, Tally]:
+    kinds: dict[str, Counter[str]] = defaultdict(Counter)
+    for group, count in sorted(counted.items()):
+        kinds[group.kind][group.condition] += count
+    return {kind: Tally(**counts) for kind, counts in kinds.items()}
 
 
 def window_start(span: int) -> int:
@@ -61,19 +65,20 @@ def window_start(span: int) -> int:
 
 def reads_over_time(space_id: int, subject: str | None, span: int, step: int) -> dict[int, Tally]:
     start = window_start(span)
-    uses = Use.objects.filter(space_id=space_id, hour__gte=start)
+    uses: QuerySet[Traffic] | QuerySet[Use] = Traffic.objects.filter(space_id=space_id)
     if subject is not None:
-        uses = uses.filter(fact__subject=subject)
+        uses = Use.objects.filter(fact__in=Selected(facts_of(space_id, subject).values("id")))
+    uses = uses.filter(hour__gte=start)
     counts: dict[int, Counter[str]] = defaultdict(Counter)
     for hour, met, count in uses.values_list("hour", "met").annotate(Sum("count")):
         counts[hour - (hour - start) % step][met] += count
     return {at: Tally(**counts[at]) for at in range(start, start + span, step)}
 
 
-def root_causes(space_id: int, out_answers: QuerySet[Fact]) -> tuple[list[Cause], int]:
-    """What keeps the newest of these out, the widest cause first; and how many were traced."""
-    ids = list(out_answers.order_by("-id").values_list("id", flat=True)[:ANSWERS_TRACED])
-    traced = page_of(read_all(space_id, ids), ANSWERS_TRACED).found
+def root_causes(actor: Actor, subject: str | None) -> tuple[list[Cause], int]:
+    """What keeps the newest answers out, the widest cause first; and how many were traced."""
+    out = Filters(subject=subject, type="answer", verdict="out", limit=ANSWERS_TRACED)
+    traced = list_facts(actor, out, newest_first=True).found
     causes: dict[tuple[int, str], Cause] = {}
     for _, reading in traced:
         for culprit in reading.because:
@@ -83,13 +88,10 @@ def root_causes(space_id: int, out_answers: QuerySet[Fact]) -> tuple[list[Cause]
     return ranked, len(traced)
 
 
-def expiring() -> Q:
-    now = clock.now()
-    # Whatever expires has turned stale by then, and that deadline has an index.
-    return with_verdict("in", now) & Q(expires_at__lte=now + SOON, stale_at__lte=now + SOON)
-
-
-def next_to_expire(space_id: int, facts: QuerySet[Fact], limit: int) -> list[Reading]:
-    ids = facts.filter(expiring()).order_by("expires_at", "is_answer").values_list("id", flat=True)
+def next_to_expire(space_id: int, subject: str | None, limit: int) -> tuple[list[Reading], int]:
+    """And how many expire soon, or one more than `MOST_COUNTED`."""
+    soon = facts_of(space_id, subject).filter(expiring(clock.now()).test).order_by("in_until")
+    found = list(soon.values_list("expires_at", "is_answer", "id")[: MOST_COUNTED + 1])
     # By id, so that a recheck doesn't reshuffle the rows.
-    return [reading for _, reading in read_all(space_id, sorted(ids[:limit]))]
+    ids = sorted(fact_id for *_, fact_id in sorted(found)[:limit])
+    return [reading for _, reading in read_all(space_id, ids)], len(found)

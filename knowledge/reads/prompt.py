@@ -11,7 +11,8 @@ from knowledge.accounts.actors import Actor
 from knowledge.errors import unknown
 from knowledge.fields import Note, Strict, Subject
 from knowledge.models import Fact, Source
-from knowledge.reads.listing import read_all, visible_subjects, with_verdict
+from knowledge.reads.listing import read_all, visible_subjects
+from knowledge.reads.timed import with_verdict
 from knowledge.rules import packing, prompts
 from knowledge.rules.packing import Candidate, Fate
 from knowledge.rules.reading import Judge, Reading

@@ -9,8 +9,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from knowledge.models import Fact, Observation, Operation, Proposal
+from knowledge.models.decisions import IMPORT
 from knowledge.reads.audit import UNDOABLE
-from knowledge.reads.imported import IMPORT
 from knowledge.reads.lookup import examine_by_id
 from knowledge.requests import Action, FactWrite, Input, Pin, Write
 from knowledge.rules.addresses import SHARED, Address

@@ -8,13 +8,14 @@ import logging
 import threading
 import time
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from django.db import close_old_connections
 
 from knowledge import clock, sql
 from knowledge.accounts.actors import Actor
 from knowledge.accounts.models import Space
-from knowledge.models import Checker, Use
+from knowledge.models import Checker, Traffic, Use
 from knowledge.rules.reading import Judge, Reading
 from knowledge.rules.times import DAY, HOUR
 from knowledge.services.rechecks import queue_for_readers, worth_rechecking
@@ -35,6 +36,11 @@ _ADD = """
     ON CONFLICT (fact_id, hour, token_id, digest, met)
     DO UPDATE SET count = u.count + excluded.count
 """
+_ADD_TO_TOTAL = """
+    INSERT INTO knowledge_traffic AS t (space_id, hour, met, count)
+    SELECT id, %s, %s, %s FROM accounts_space WHERE id = %s
+    ON CONFLICT (space_id, hour, met) DO UPDATE SET count = t.count + excluded.count
+"""
 _TELL_THE_SCHEDULE = """
     INSERT INTO knowledge_demand (space_id, fact_id, reads)
     SELECT f.space_id, f.id, %s FROM knowledge_fact f WHERE f.id = %s AND EXISTS (
@@ -48,9 +54,12 @@ _UNHEARD = """
 
 logger = logging.getLogger(__name__)
 
+# The fact's id, the token's, the hour, the digest, the condition that it met, and the space's id.
+Read = tuple[int, int, int, str, str, int]
+
 _lock = threading.Lock()
 _flushing = threading.Lock()
-_tallies: Counter[tuple[int, int, int, str, str]] = Counter()
+_tallies: Counter[Read] = Counter()
 _tokens: set[int] = set()
 _wanted: defaultdict[int, dict[int, int]] = defaultdict(dict)
 _rechecks_waiting = threading.Event()
@@ -62,8 +71,9 @@ def note_use(actor: Actor, judge: Judge[Row], reading: Reading) -> None:
         ask_again(actor, judge, reading)
     if actor.token_id:
         hour = reading.at - reading.at % HOUR
+        read = reading.node.id, actor.token_id, hour, reading.held.digest, met, actor.space_id
         with _lock:
-            _tallies[reading.node.id, actor.token_id, hour, reading.held.digest, met] += 1
+            _tallies[read] += 1
 
 
 def note_token(actor: Actor) -> None:
@@ -102,14 +112,21 @@ def flush() -> None:
         _tokens.clear()
     if not used:
         return
-    # In one order, so that two processes can't deadlock on each other's rows.
-    added = [(*key[2:], tallies[key], *key[:2]) for key in sorted(tallies)]
     with writing():
-        sql.execute_many(_ADD, added)
+        store(tallies)
         if _schedule_is_listening():
             sql.execute_many(_TELL_THE_SCHEDULE, [(n, key[0]) for key, n in tallies.items()])
         marked = [(clock.now(), token_id) for token_id in sorted(used)]
         sql.execute_many("UPDATE accounts_token SET last_used_at = %s WHERE id = %s", marked)
+
+
+def store(tallies: Mapping[Read, int]) -> None:
+    totals: Counter[tuple[int, str, int]] = Counter()
+    for (_, _, hour, _, met, space_id), count in tallies.items():
+        totals[hour, met, space_id] += count
+    # In one order, so that two processes can't deadlock on each other's rows.
+    sql.execute_many(_ADD, [(*key[2:5], tallies[key], *key[:2]) for key in sorted(tallies)])
+    sql.execute_many(_ADD_TO_TOTAL, [(*key[:2], totals[key], key[2]) for key in sorted(totals)])
 
 
 def _schedule_is_listening() -> bool:
@@ -121,7 +138,8 @@ def _schedule_is_listening() -> bool:
 def forget_old_uses(now: int) -> bool:
     old = Use.objects.filter(hour__lt=now - USES_KEPT).order_by("hour")
     spaces = Space.objects.values_list("id", flat=True)
-    return any(delete_some(old.filter(space_id=space_id)) for space_id in spaces)
+    totals = Traffic.objects.filter(hour__lt=now - USES_KEPT)
+    return any(delete_some(each.filter(space_id=n)) for n in spaces for each in (old, totals))
 
 
 def keep_flushing() -> None:

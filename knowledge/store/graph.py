@@ -52,6 +52,12 @@ def rewire(changes: Iterable[tuple[Row, Row]]) -> None:
     )
     sql.insert("knowledge_dependency", "answer_id, input_id, digest", added)
     sql.insert("knowledge_formerdependency", "answer_id, input_id", left, "ON CONFLICT DO NOTHING")
+    if added:
+        test, ids = sql.among({input_id for _, input_id, _ in added})
+        sql.execute(
+            f"UPDATE knowledge_fact SET only_imported = FALSE WHERE id {test} AND only_imported",
+            [ids],
+        )
     inputs_first(rows.with_support(suspects))
 
 

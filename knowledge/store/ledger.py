@@ -117,6 +117,8 @@ class Ledger:
             row.recorded_at = max(self.now, row.recorded_at + 1)
             if self.actor.role != "checker":
                 row.rest_until, row.tried_inputs = 0, ""
+            if row.only_imported or timeline.is_new:
+                row.only_imported = log.are_imported(timeline.added, self.actor.name)
             if row.digest == timeline.before.digest:
                 continue
             if row.held and row.digest not in timeline.values:
@@ -131,7 +133,6 @@ class Ledger:
         kinds = self.catalog.kinds
         rows.insert(self.actor.space_id, [each.row for each in touched if each.is_new], kinds)
         stored = [each for each in touched if not each.is_new]
-        rows.update_state([each.row for each in stored], kinds)
         # Another checker or other arguments may well be the cure for a failing recheck.
         if redirected := [t.row.id for t in stored if t.row.check != t.before.check]:
             Recheck.objects.filter(pk__in=redirected).update(
@@ -142,7 +143,7 @@ class Ledger:
             for each in stored
             if (each.row.digest, each.row.kind) != (each.before.digest, each.before.kind)
         ]
-        rows.update_content(self.actor.space_id, rewritten)
+        rows.update(self.actor.space_id, [each.row for each in stored], rewritten, kinds)
 
     def _save_log(self, touched: list[Timeline]) -> None:
         log.append(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from knowledge import sql
+from knowledge.models.decisions import IMPORT
 from knowledge.rules.log import Bindings, Entry, Held
 from knowledge.rules.times import ALWAYS, NEVER
 from knowledge.rules.values import fingerprint
@@ -41,6 +42,14 @@ class Identity(NamedTuple):
 def identity(entry: Entry) -> Identity:
     at = entry.observed_at if entry.stated_at is None else entry.stated_at
     return Identity(entry.is_sighting, entry.digest, at, entry.source)
+
+
+def are_imported(entries: Iterable[Entry], actor: str) -> bool:
+    for entry in entries:
+        writer = entry.actor if isinstance(entry, Restored) else actor
+        if writer != IMPORT or entry.role != "agent":
+            return False
+    return True
 
 
 def clamped_from(fact_id: int, stated_at: int) -> list[Identity]:

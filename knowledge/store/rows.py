@@ -14,7 +14,7 @@ from knowledge.rules.reading import Node
 from knowledge.rules.times import ALWAYS, NEVER
 from knowledge.rules.values import fingerprint
 from knowledge.rules.words import fact_terms
-from knowledge.store import postings
+from knowledge.store import census, postings
 
 decode_held = msgspec.json.Decoder(Held | None).decode
 
@@ -28,6 +28,7 @@ class Row(Node):
     tried_inputs: str = ""
     told_out_by: int = 0
     asked_at: int = 0
+    only_imported: bool = False
     # The space's, read in the same statement, so that the row's kind is in that catalog.
     revision: int = 0
     needs_repair: bool = False  # Not stored: see `note_inputs`.
@@ -67,10 +68,10 @@ _SELECT = """
     SELECT f.id, f.subject, f.entity, f.key, f.kind, f.held, f.value, f.checker, f.check_args,
         f.stale_at, f.expires_at, f.in_from, f.in_until, f.kind_set_by_operator,
         f.observation_count, f.recorded_at, f.rest_until, f.tried_inputs, f.told_out_by, f.asked_at,
-        (SELECT revision FROM accounts_space WHERE id = f.space_id)
+        f.only_imported, (SELECT revision FROM accounts_space WHERE id = f.space_id)
     FROM knowledge_fact f
 """
-_SELECTED = 21
+_SELECTED = 22
 # Fewer gain nothing from coming as one text, and more might make one that is too long.
 _A_CLAIMS_WORTH = range(8, 1001)
 _MOMENTS = [
@@ -87,7 +88,7 @@ _STATE = [
     *_MOMENTS,
     *["kind_set_by_operator", "checker", "check_args", "observation_count", "recorded_at"],
     *["rest_until", "held", "digest", "checked_at", "source", "pinned", "dismissed"],
-    *["is_answer", "weighed", "flaps", "tried_inputs", "asked_at"],
+    *["is_answer", "weighed", "flaps", "tried_inputs", "asked_at", "only_imported"],
 ]
 _CONTENT = ["kind", "value", "words", "embedded"]
 _IDENTITY = ["id", "space_id", "locator", "subject", "entity", "key", "told_out_by"]
@@ -112,6 +113,13 @@ def with_support(ids: Collection[int]) -> dict[int, Row]:
     """These and all that they rest on, in one statement and so from one moment."""
     if not ids:
         return {}
+    support, param = support_query(ids)
+    query = f"{_SELECT} WHERE f.id {sql.among_selected(support)}"
+    return {row.id: row for row in _load(query, param, at_once=len(ids) in _A_CLAIMS_WORTH)}
+
+
+def support_query(ids: Collection[int]) -> tuple[str, Any]:
+    """Selects these ids, and those of all that they rest on."""
     test, param = sql.among(ids)
     step = sql.join_by_index("knowledge_dependency", "d", "answer_id = support.id")
     query = f"""
@@ -120,9 +128,9 @@ def with_support(ids: Collection[int]) -> dict[int, Row]:
             UNION
             SELECT d.input_id FROM support {step}
         )
-        {_SELECT} WHERE f.id {sql.among_selected("SELECT id FROM support")}
+        SELECT id FROM support
     """
-    return {row.id: row for row in _load(query, param, at_once=len(ids) in _A_CLAIMS_WORTH)}
+    return query, param
 
 
 def insert(space_id: int, rows: Collection[Row], kinds: Mapping[str, Kind]) -> None:
@@ -143,19 +151,22 @@ def insert(space_id: int, rows: Collection[Row], kinds: Mapping[str, Kind]) -> N
             for r in rows
         ],
     )
+    census.enter(space_id, [row.id for row in rows])
 
 
-def update_content(space_id: int, rows: Collection[Row]) -> None:
-    content = _index(space_id, rows, postings.stored_terms([row.id for row in rows]))
-    _update(_CONTENT, [(*content[row.id], row.id) for row in rows])
+def update(
+    space_id: int, rows: Collection[Row], rewritten: Collection[Row], kinds: Mapping[str, Kind]
+) -> None:
+    """`rewritten` are those of them with another value or kind."""
+    content = _index(space_id, rewritten, postings.stored_terms([row.id for row in rewritten]))
+    with census.recounting(space_id, [row.id for row in rows]):
+        _update(_STATE, [(*_state(row, kinds), row.id) for row in rows])
+        _update(_CONTENT, [(*content[row.id], row.id) for row in rewritten])
 
 
-def update_state(rows: Iterable[Row], kinds: Mapping[str, Kind]) -> None:
-    _update(_STATE, [(*_state(row, kinds), row.id) for row in rows])
-
-
-def update_moments(rows: Iterable[Row], kinds: Mapping[str, Kind]) -> None:
-    _update(_MOMENTS, [(*_moments(row, kinds), row.id) for row in rows])
+def update_moments(space_id: int, rows: Collection[Row], kinds: Mapping[str, Kind]) -> None:
+    with census.recounting(space_id, [row.id for row in rows]):
+        _update(_MOMENTS, [(*_moments(row, kinds), row.id) for row in rows])
 
 
 def update_told(rows: Iterable[Row], now: int) -> None:
@@ -224,4 +235,5 @@ def _state(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:
         held.flaps,
         row.tried_inputs,
         row.asked_at,
+        bool(row.only_imported),
     )

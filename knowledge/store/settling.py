@@ -55,7 +55,8 @@ def spread(space_id: int, changed: Collection[int], kinds: Mapping[str, Kind]) -
             break
         found = rows.by_id(dependents)
         moved = {row.id: row for row in recompute(found, kinds)}
-        rows.update_moments((r for r in found.values() if r.id in moved or r.needs_repair), kinds)
+        to_store = [row for row in found.values() if row.id in moved or row.needs_repair]
+        rows.update_moments(space_id, to_store, kinds)
         all_moved += moved.values()
         changed = list(moved)
     return all_moved
@@ -105,7 +106,7 @@ def _settle(space_id: int, ids: list[int], kinds: Mapping[str, Kind]) -> None:
     found = rows.by_id(ids)
     moved = recompute(found, kinds)
     # All of them, since a kind's checker decides `check_at` without moving any moment.
-    rows.update_moments(found.values(), kinds)
+    rows.update_moments(space_id, found.values(), kinds)
     spread(space_id, [row.id for row in moved], kinds)
 
 

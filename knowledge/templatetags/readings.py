@@ -14,6 +14,7 @@ from knowledge.models import Observation
 from knowledge.pages.differences import differences
 from knowledge.pages.shell import fact_url
 from knowledge.reads.history import Event
+from knowledge.reads.listing import MOST_COUNTED
 from knowledge.rules import sentences, times
 from knowledge.rules.addresses import Address
 from knowledge.rules.reading import Culprit, Reading
@@ -186,3 +187,8 @@ def icon(name: str) -> str:
 @register.filter
 def thousands(number: Any) -> str:
     return f"{number:,}"
+
+
+@register.filter
+def counted(number: int) -> str:
+    return f"{MOST_COUNTED:,}+" if number > MOST_COUNTED else f"{number:,}"

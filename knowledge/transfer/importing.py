@@ -11,7 +11,7 @@ from knowledge.accounts.actors import Actor, Scope
 from knowledge.accounts.models import Space
 from knowledge.errors import ConflictError, ForbiddenError
 from knowledge.models import Operation
-from knowledge.reads.imported import IMPORT
+from knowledge.models.decisions import IMPORT
 from knowledge.rules.times import MINUTE
 from knowledge.store import settling
 from knowledge.store.catalog import Catalog, catalog_at

@@ -17,7 +17,7 @@ from knowledge.accounts.actors import Actor, Scope
 from knowledge.accounts.models import Space
 from knowledge.accounts.spaces import keeper
 from knowledge.errors import ConflictError, InvalidError, NotFoundError, RefusedError
-from knowledge.reads.imported import IMPORT
+from knowledge.models.decisions import IMPORT
 from knowledge.rules.times import DAY
 from knowledge.services.decisions import require_operator
 from knowledge.store.locking import writing, writing_to

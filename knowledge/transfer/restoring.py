@@ -9,7 +9,7 @@ from typing import Any
 
 from knowledge.accounts.actors import Actor
 from knowledge.models import Fact, KindOverride, Observation, Operation, Proposal, Source
-from knowledge.reads.imported import IMPORT
+from knowledge.models.decisions import IMPORT
 from knowledge.rules.addresses import Address
 from knowledge.rules.kinds import GENERAL
 from knowledge.rules.log import Bindings

@@ -39,7 +39,9 @@ function paint() {
   if (all && !wholePage) all.checked = false;
   const left = bulk.dataset.total - (rows().length - open.length);
   const chosen = all?.checked ? left : selected.size;
-  byId("bulk-count").textContent = `${(chosen || left).toLocaleString()} ${chosen ? "selected" : "to review"}`;
+  const isBeyondCounting = bulk.dataset.counted.endsWith("+") && (all?.checked || !chosen);
+  const number = isBeyondCounting ? bulk.dataset.counted : (chosen || left).toLocaleString();
+  byId("bulk-count").textContent = `${number} ${chosen ? "selected" : "to review"}`;
   targets.value = [...selected].map((id) => byId(id).dataset.target).join(" ");
   if (!byId("select-page")) return;
   byId("select-page").checked = wholePage;

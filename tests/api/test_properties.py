@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections import Counter
 from unittest import mock
 
 import pytest
@@ -10,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from knowledge import clock as store_clock
+from knowledge.reads import listing
 from knowledge.rules.times import HOUR, MINUTE, format_instant
-from knowledge.store import settling, timeline
+from knowledge.store import census, settling, timeline
 from tests.support.agent import Agent, on
 from tests.support.queue import settle
 
@@ -36,8 +38,10 @@ steps = st.lists(
 
 
 @pytest.fixture(autouse=True)
-def frequent_checkpoints(monkeypatch):
+def short_steps(monkeypatch):
     monkeypatch.setattr(timeline, "CHECKPOINT_EVERY", 3)
+    monkeypatch.setattr(listing, "FIRST_STRETCH", 1)
+    monkeypatch.setattr(census, "TURNS_AT_ONCE", 1)
 
 
 def lived_through(history):
@@ -116,6 +120,30 @@ def test_lists_agree_once_a_change_has_settled_in_the_background(store, history)
         settle(agent.space)
     assert not agent.get("facts")["settling"]
     assert_lists_agree(agent)
+
+
+@settings(max_examples=25)
+@given(steps, st.lists(st.tuples(st.integers(-3, 9), st.booleans(), actions), max_size=6))
+def test_counts_agree_with_reads_however_far_the_census_is_from_now(store, clock, history, later):
+    agent = lived_through(history)
+    for number, (hours, advances, action) in enumerate(later):
+        if advances:
+            census.advance(agent.space.pk)
+        agent.act(action, str(number % 3))
+        clock.advance(f"{hours + 4}h")
+        at = store_clock.now() + max(hours, 0) * HOUR
+        if hours < 0:  # A worker whose clock is ahead.
+            with mock.patch.object(store_clock, "now", lambda at=at: at + 20 * HOUR):
+                census.advance(agent.space.pk)
+        views = [agent.read(str(key), at=format_instant(at)) for key in range(7)]
+        assert census.count(agent.space.pk, at) == Counter(
+            (
+                view["kind"],
+                int(view["key"]) > 2,
+                view["state"] if view["verdict"] == "in" else "out",
+            )
+            for view in views
+        )
 
 
 @settings(max_examples=25)
