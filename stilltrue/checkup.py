@@ -27,6 +27,7 @@ from knowledge.store import census
 from stilltrue.management.base import is_behind
 
 REDIS_TIMEOUT_SECONDS = 5
+CROWDED_SHARE = 0.75
 
 _DAMAGED = "The store is damaged, so restore a backup."
 _FOR_OTHERS = stat.S_IRWXG | stat.S_IRWXO
@@ -45,6 +46,7 @@ def checks(*, fix: bool) -> Iterator[tuple[str, Iterable[Fault]]]:
     others: dict[str, Callable[[], Iterator[Fault]]] = {
         "Database": _durability,
         **({"Redis": _redis} if settings.REDIS_URL else {}),
+        **({} if sql.on_sqlite() else {"Connections": _connections}),
         "Worker": _worker,
         "File permissions": partial(_permissions, fix),
         "Checkers": _checkers,
@@ -80,6 +82,14 @@ def _durability() -> Iterator[Fault]:
     for setting in () if sql.on_sqlite() else ("fsync", "synchronous_commit"):
         if sql.rows("SELECT current_setting(%s)", [setting]) == [("off",)]:
             yield Fault(f"{setting} is off, so a crash may lose acknowledged writes. Turn it on.")
+
+
+def _connections() -> Iterator[Fault]:
+    [(used, allowed)] = sql.rows(
+        "SELECT SUM(numbackends), current_setting('max_connections')::int FROM pg_stat_database"
+    )
+    if used > allowed * CROWDED_SHARE:
+        yield Fault(f"{used} of {allowed} are in use. Raise PostgreSQL's max_connections.")
 
 
 def _redis() -> Iterator[Fault]:

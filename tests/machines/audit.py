@@ -40,12 +40,12 @@ class Audit:
             yield f"{wrong} races didn't have exactly one winner"
 
     def _rechecks(self):
-        """Unasked: the SQL view queues nothing, as a read would."""
+        """Watched in SQL, since a read would itself ask for them."""
         self._load.price += 1
         ended = clock.now()
         left = """
-            SELECT entity, key FROM facts_now
-            WHERE entity IN ('price', 'quote') AND value IS DISTINCT FROM %s
+            SELECT entity, key FROM knowledge_fact
+            WHERE entity IN ('price', 'quote') AND value <> %s
             UNION ALL SELECT 'recheck', fact_id::text FROM knowledge_recheck WHERE requested_at < %s
             UNION ALL SELECT 'unsettled', fact_id::text FROM knowledge_unsettled
         """

@@ -9,7 +9,8 @@ import psycopg
 from tests.support import programs
 from tests.support.live import Installation, RemoteAgent
 
-MAX_CONNECTIONS = 250
+# The most that each opens, as docs/scaling.md has it.
+CONNECTIONS = {"web": 40, "worker": 130}
 
 
 class Machine(Installation):
@@ -30,7 +31,8 @@ class Machine(Installation):
 class Fleet(ExitStack):
     def __init__(self, folder):
         super().__init__()
-        self.postgresql = self.enter_context(programs.postgresql(max_connections=MAX_CONNECTIONS))
+        enough = 2 * sum(CONNECTIONS.values()) + 10
+        self.postgresql = self.enter_context(programs.postgresql(max_connections=enough))
         self.database_url = self.postgresql.new_database()
         self.redis_port = programs.free_port()
         self.start_redis()

@@ -2,14 +2,17 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx
+import psycopg
 
-from tests.support.programs import until
+from tests.machines.fleet import CONNECTIONS
+from tests.support.live import Installation
+from tests.support.programs import postgresql, until
 from tests.support.signing_in import sign_in
 
 PASSWORD = "a long enough password"
-CONNECTIONS_OF_A_WEB_PROCESS = 40  # As docs/scaling.md has it.
 
 
 class InTurn(httpx.HTTPTransport):
@@ -89,7 +92,7 @@ def test_connections_are_bounded_and_none_fails_a_request_after_a_restart(fleet)
     [(opened,)] = fleet.rows(
         "SELECT COUNT(*) - 1 FROM pg_stat_activity WHERE backend_type = 'client backend'"
     )
-    assert 16 < opened <= CONNECTIONS_OF_A_WEB_PROCESS
+    assert 16 < opened <= CONNECTIONS["web"]
 
     for request in (write, over_mcp):
         for n in range(30):  # So that each thread's last work is of this sort.
@@ -98,3 +101,13 @@ def test_connections_are_bounded_and_none_fails_a_request_after_a_restart(fleet)
         fleet.postgresql.start()
         for n in range(30):
             request(n)
+
+
+def test_doctor_says_when_postgresql_is_running_out_of_connections(tmp_path):
+    with postgresql(max_connections=10) as server, ExitStack() as others:
+        installation = Installation(tmp_path, server.new_database())
+        installation.run("token", "list")
+        assert "Connections: ok" in installation.run("doctor", check=False).stdout
+        for _ in range(8):
+            others.enter_context(psycopg.connect(server.url("postgres")))
+        assert "of 10 are in use" in installation.run("doctor", check=False).stdout
