@@ -4,7 +4,7 @@ import re
 from typing import Annotated
 from urllib.parse import quote, unquote, urlsplit
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from checkers import placeholders
 from checkers.asking import HIDDEN
@@ -37,7 +37,7 @@ def _well_formed(headers: dict[str, str]) -> dict[str, str]:
 
 
 Url = Annotated[Note, AfterValidator(_fixed_host)]
-Headers = Annotated[dict[str, Note], AfterValidator(_well_formed)]
+Headers = Annotated[dict[str, Note], Field(fail_fast=True), AfterValidator(_well_formed)]
 
 
 def fill_url(template: str, question: Question, context: Context) -> str:

@@ -4,7 +4,7 @@ import os
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from checkers import placeholders
 from checkers.interface import CheckerType, Context, Question
@@ -35,7 +35,7 @@ def _well_formed(variables: dict[str, str]) -> dict[str, str]:
     return variables
 
 
-Variables = Annotated[dict[str, Note], AfterValidator(_well_formed)]
+Variables = Annotated[dict[str, Note], Field(fail_fast=True), AfterValidator(_well_formed)]
 
 
 def inherited() -> dict[str, str]:

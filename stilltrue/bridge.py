@@ -15,6 +15,8 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.http import HttpResponse
 
+from stilltrue import garbage
+
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
@@ -32,6 +34,23 @@ async def respond_with(send: Send, response: HttpResponse) -> None:
     await respond(send, response.status_code, headers, response.content)
 
 
+async def read_ahead(receive: Receive, most: int) -> tuple[bytes | None, Receive]:
+    """The body, unless it is longer or was broken off; and a `receive` that starts over."""
+    gathered = bytearray()
+    message: Message = {"more_body": True}
+    while message.get("more_body") and len(gathered) <= most:
+        message = await receive()
+        gathered += message.get("body", b"")
+    body = bytes(gathered)
+    unread = [{**message, "body": body}]
+
+    async def receive_again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    is_whole = message["type"] == "http.request" and len(body) <= most
+    return body if is_whole else None, receive_again
+
+
 async def call(
     handler: WSGIHandler, threads: Executor, scope: Message, receive: Receive, send: Send
 ) -> None:
@@ -46,6 +65,7 @@ async def call(
     with SpooledTemporaryFile(_KEPT_IN_MEMORY) as body:
         if not await _read(receive, body):
             return
+        garbage.make_room_for(body.tell())
         environ = _environ(scope, body)
         whole = await loop.run_in_executor(threads, _run, handler, environ, send_from_thread)
     if whole:

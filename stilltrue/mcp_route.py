@@ -13,7 +13,10 @@ from django.http.request import split_domain_port, validate_host
 from knowledge.accounts.actors import Actor
 from knowledge.api.replies import explain, problem
 from knowledge.api.routing import admit
-from stilltrue.bridge import Message, Receive, Send, respond_with
+from knowledge.bodies import TOO_LARGE, require_few_containers
+from knowledge.errors import TooLargeError
+from stilltrue import garbage
+from stilltrue.bridge import Message, Receive, Send, read_ahead, respond_with
 
 PATHS = ("/mcp", "/mcp/")
 
@@ -28,6 +31,15 @@ class McpRoute:
         admitted = await loop.run_in_executor(self._readers, _admit, scope)
         if isinstance(admitted, HttpResponse):
             await respond_with(send, admitted)
+            return
+        body, receive = await read_ahead(receive, settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+        try:
+            if body is None:
+                raise TooLargeError(TOO_LARGE)
+            garbage.make_room_for(len(body))
+            require_few_containers(body)
+        except TooLargeError as error:
+            await respond_with(send, explain(HttpRequest(), error))
             return
         if self._started is None:
             self._started = loop.create_future()

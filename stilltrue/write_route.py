@@ -8,7 +8,7 @@ from django.http import HttpResponse
 
 from knowledge.api import direct_writes
 from knowledge.api.direct_writes import Sent
-from stilltrue.bridge import Message, Receive, Send, respond_with
+from stilltrue.bridge import Message, Receive, Send, read_ahead, respond_with
 
 LARGEST_BODY = 64 * 1024
 MOST_TOGETHER = 200
@@ -24,11 +24,8 @@ class WriteRoute:
         self._committing: set[asyncio.Task[None]] = set()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        parts = [await receive()]
-        while parts[-1].get("more_body") and sum(len(p["body"]) for p in parts) <= LARGEST_BODY:
-            parts.append(await receive())
-        is_whole = parts[-1]["type"] == "http.request" and not parts[-1].get("more_body")
-        if is_whole and len(body := b"".join(p.get("body", b"") for p in parts)) <= LARGEST_BODY:
+        body, receive_again = await read_ahead(receive, LARGEST_BODY)
+        if body is not None:
             headers = dict(scope["headers"])
             token, key = (
                 headers.get(name, b"").decode("latin-1")
@@ -36,10 +33,6 @@ class WriteRoute:
             )
             if response := await self._join(token, Sent(body, key)):
                 return await respond_with(send, response)
-
-        async def receive_again() -> Message:
-            return parts.pop(0) if parts else await receive()
-
         return await self._otherwise(scope, receive_again, send)
 
     def _join(self, token: str, sent: Sent) -> asyncio.Future[HttpResponse | None]:

@@ -33,7 +33,7 @@ class HttpChecker(CheckerType):
     """A regular expression. The first group is the value, or else the whole match."""
     observed_at: Note | None = None
     """Selects the source's own date, in the same language as the value's selector."""
-    absent_on: list[Annotated[int, Field(ge=200, le=499)]] = []
+    absent_on: list[Annotated[int, Field(ge=200, le=499)]] = Field(default=[], fail_fast=True)
     """Statuses that mean "there is none", such as 404."""
     unordered: StrictBool = False
     """The value is a list whose order and repeats don't matter."""

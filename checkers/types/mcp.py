@@ -25,7 +25,7 @@ class McpChecker(CheckerType):
     """The server's Streamable HTTP endpoint, such as https://example.com/mcp."""
     headers: Headers = {}
     """Sent with each request. Write a key as {secret.NAME}."""
-    command: list[Note] | None = Field(default=None, min_length=1)
+    command: list[Note] | None = Field(default=None, min_length=1, fail_fast=True)
     """In place of a URL: a stdio server's program and arguments. Only in the policy file."""
     env: Variables = {}
     """Environment variables for a stdio server. Write a key as {secret.NAME}."""
@@ -33,9 +33,9 @@ class McpChecker(CheckerType):
     """Where a stdio server runs."""
     tool: Part | None = None
     """The tool to call for every fact."""
-    arguments: dict[str, JsonValue] = {}
+    arguments: dict[str, JsonValue] = Field(default={}, fail_fast=True)
     """That tool's arguments. Text that is exactly one placeholder keeps its value's JSON type."""
-    tools: list[Part] = []
+    tools: list[Part] = Field(default=[], fail_fast=True)
     """In place of one tool: those that a saved result may name, with arguments of its own. List
     only tools that change nothing."""
     select: Note | None = None

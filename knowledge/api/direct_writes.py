@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponse
-from pydantic_core import from_json
 
 from knowledge.accounts.actors import Actor
 from knowledge.accounts.rate_limits import count_request, take_back
 from knowledge.accounts.tokens import authenticate
 from knowledge.api.replies import explain
 from knowledge.api.writing import saved
+from knowledge.bodies import parse_json
 from knowledge.errors import RefusedError, TooManyRequestsError
 from knowledge.reads.lookup import address_of
 from knowledge.requests import FactWrite
@@ -67,7 +67,7 @@ def _separate_writes(actor: Actor, sent: list[Sent]) -> dict[int, FactWrite]:
     found: dict[Address, tuple[int, FactWrite]] = {}
     for place, (body, _) in enumerate(sent):
         with suppress(ValueError, RefusedError):
-            request = FactWrite.model_validate(from_json(body, allow_inf_nan=False))
+            request = FactWrite.model_validate(parse_json(body))
             if not request.replaces:
                 found.setdefault(address_of(actor, request), (place, request))
     return dict(found.values())

@@ -11,6 +11,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja.errors import HttpError, ValidationError
 
+from knowledge.bodies import TOO_LARGE
 from knowledge.errors import InvalidError, RefusedError, TooLargeError, TooManyRequestsError
 from knowledge.fields import problems
 
@@ -53,10 +54,10 @@ def explain(request: HttpRequest, error: Exception) -> HttpResponse:
             return refusal(error)
         case ValidationError():
             return refusal(*problems(map(_from_the_top, error.errors)))
-        case HttpError(__cause__=ValueError() as cause):
-            return refusal(InvalidError(f"The body isn't valid JSON: {cause}."))
+        case HttpError(__cause__=RefusedError() as cause):
+            return refusal(cause)
         case RequestDataTooBig():
-            return refusal(TooLargeError("A request is at most 16 MiB. Send smaller batches."))
+            return refusal(TooLargeError(TOO_LARGE))
         case SuspiciousOperation():
             return refusal(InvalidError("The request has too many parameters."))
         case OperationalError() | InterfaceError():

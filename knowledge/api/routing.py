@@ -8,12 +8,12 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from ninja import Router
 from ninja.parser import Parser
 from ninja.security import HttpBearer
-from pydantic_core import from_json
 
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.accounts.rate_limits import count_request
 from knowledge.accounts.tokens import authenticate
 from knowledge.api.schemas import Problem
+from knowledge.bodies import parse_json
 from knowledge.errors import InvalidError, unknown
 from knowledge.services.outcomes import Attempt
 from knowledge.services.uses import note_token
@@ -59,8 +59,7 @@ class Bearer(HttpBearer):
 
 class ExactJson(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
-        # Keeps integers of any size exact, and refuses NaN, lone surrogates and endless nesting.
-        return from_json(request.body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+        return parse_json(request.body)
 
 
 def route(

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from django.db.models import Count, F, ManyToOneRel, Q, QuerySet
+from django.db.models.functions import Length
 
 from knowledge.erasing.mentions import Mentions
 from knowledge.models import (
@@ -28,6 +29,7 @@ from knowledge.store import census, postings
 from knowledge.transfer.models import Import
 
 ROWS_A_TURN = 2000
+INDEXED_CHARACTERS_A_TURN = 100_000
 ERASED = "(erased)"
 
 
@@ -59,11 +61,9 @@ def remove_some(space_id: int, ids: list[int], mentions: Mentions) -> int | None
     told = set(Turn.objects.filter(answer__in=ids).values_list("event", flat=True))
     is_drained = _drain([observed, *_histories(ids)])
     Event.objects.filter(pk__in=told, turn=None).delete()
-    if not is_drained:
+    if not (is_drained and _unindex(space_id, facts)):
         return None
 
-    emptied = [(fact_id, address.subject, set[str]()) for fact_id, address in places.items()]
-    postings.update(space_id, emptied, postings.stored_terms(ids))
     Demand.objects.filter(space_id=space_id, fact_id__in=ids).delete()
     competing = Estimate.objects.filter(fact__in=ids).values_list("checker").annotate(n=Count("pk"))
     for checker_id, count in competing:
@@ -91,6 +91,21 @@ def _drain(tables: list[QuerySet[Any]]) -> bool:
         if not allowance:
             return False
     return True
+
+
+def _unindex(space_id: int, facts: QuerySet[Fact]) -> bool:
+    """Take one transaction's worth out of the word index. Return whether that was all."""
+    indexed = list(facts.exclude(words="").values_list("id", "subject", Length("words")))
+    emptied, allowance = [], INDEXED_CHARACTERS_A_TURN
+    while indexed and allowance > 0:
+        fact_id, subject, length = indexed.pop()
+        emptied.append((fact_id, subject, set[str]()))
+        allowance -= length
+    ids = [fact_id for fact_id, *_ in emptied]
+    postings.update(space_id, emptied, postings.stored_words(ids))
+    if indexed:
+        facts.filter(pk__in=ids).update(words="")
+    return not indexed
 
 
 def _redact_audit(operation_ids: Collection[int], erased: set[int]) -> None:

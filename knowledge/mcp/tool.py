@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 from pydantic import BaseModel
 
 from knowledge.accounts.actors import Actor, Scope
-from knowledge.fields import parse
+from knowledge.fields import MAX_FIELDS, parse
 
 Json = dict[str, Any]
 
@@ -44,6 +44,9 @@ class Tool:
 
 def _stated(given: Any, schema: Json) -> Any:
     """Models fill in what they could leave out. The schema keeps this out of their own data."""
+    # What is too long is refused anyway, and may have millions of parts.
+    if isinstance(given, list | dict) and len(given) > schema.get("maxItems", MAX_FIELDS):
+        return given
     if isinstance(given, list) and "items" in schema:
         return [_stated(each, schema["items"]) for each in given]
     if not (isinstance(given, dict) and "properties" in schema):

@@ -15,6 +15,8 @@ from knowledge.rules.unicode import normalised
 LONGEST_TERM = 40
 MAX_QUERY_TERMS = 64
 
+_LONG_TEXT = 2000  # Characters. In longer text, repeats are dropped before the costly steps.
+
 # These scripts don't set their words apart, so each character and each pair of them is a term.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー"
 _ACCENTS = regex.compile(r"[\u0300-\u036f\ufe0f]")
@@ -69,8 +71,14 @@ def as_prose(address: Address, data: Any) -> str:
 
 
 def _terms(text: str) -> set[str]:
+    if len(text) > _LONG_TEXT:
+        text = _distinct(text)
+        # Again once it is decomposed, since one character may stand for a whole phrase.
+        plain = _bare(_distinct(normalised(text, "NFKD")))
+    else:
+        plain = _bare(text)
     terms: set[str] = set()
-    for run, word in _WORD.findall(_bare(text)):
+    for run, word in _WORD.findall(plain):
         if run:
             terms.update(run, _pairs(run))
         else:
@@ -78,6 +86,10 @@ def _terms(text: str) -> set[str]:
     for name in () if text.islower() else _CAMEL_CASE.finditer(text):
         terms.update(_stem(part.lower()) for part in (name[1], *name.captures(2)))
     return terms
+
+
+def _distinct(text: str) -> str:
+    return " ".join(set(text.split()))
 
 
 def _pairs(run: str) -> list[str]:

@@ -1,35 +1,62 @@
 """The word index. It changes in the same transaction as the value, so it is never behind."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+
+import msgspec
 
 from knowledge import sql
 
+# A batch may have ten million terms, so only so many are in memory at once.
+TERMS_AT_ONCE = 500_000
 
-def as_words(terms: Iterable[str]) -> str:
-    return f" {' '.join(sorted(terms))} "
+# From {subject: {fact's id: [term]}}, in the index's own order.
+_ADD = """
+    INSERT INTO knowledge_posting (space_id, term, subject, fact_id)
+    SELECT %s, t.value, s.key, CAST(f.key AS BIGINT)
+    FROM json_each({}) s, json_each(s.value) f, {}(f.value) t ORDER BY 2, 3, 4
+"""
+_ADD_ON_SQLITE = _ADD.format("%s", "json_each")
+_ADD_ON_POSTGRESQL = _ADD.format("%s::json", "json_array_elements_text")
+
+_Added = dict[str, dict[int, set[str]]]
 
 
-def stored_terms(fact_ids: Collection[int]) -> dict[int, set[str]]:
+def stored_words(fact_ids: Collection[int]) -> dict[int, str]:
     """Not worked out again from the old values, which a newer stemmer might read otherwise."""
     if not fact_ids:
         return {}
     test, ids = sql.among(fact_ids)
-    found = sql.rows(f"SELECT id, words FROM knowledge_fact WHERE id {test}", [ids])
-    return {fact_id: set(words.split()) for fact_id, words in found}
+    return dict(sql.rows(f"SELECT id, words FROM knowledge_fact WHERE id {test}", [ids]))
 
 
 def update(
-    space_id: int, now: Iterable[tuple[int, str, set[str]]], before: Mapping[int, set[str]]
-) -> None:
-    """Each of `now` is a fact's id, its subject and its terms."""
-    added, removed = [], []
+    space_id: int, now: Iterable[tuple[int, str, set[str]]], before: Mapping[int, str]
+) -> dict[int, str]:
+    """Each of `now` is a fact's id, its subject and its terms. Return each one's `words`."""
+    words, waiting = {}, 0
+    added: _Added = defaultdict(dict)
+    removed: list[sql.Row] = []
     for fact_id, subject, terms in now:
-        earlier = before.get(fact_id, set())
-        added += [(space_id, term, subject, fact_id) for term in terms - earlier]
+        words[fact_id] = f" {' '.join(sorted(terms))} "
+        earlier = set(before.get(fact_id, "").split())
+        if new := terms - earlier:
+            added[subject][fact_id] = new
         removed += [(space_id, term, subject, fact_id) for term in earlier - terms]
+        waiting += len(new)
+        if waiting + len(removed) > TERMS_AT_ONCE:
+            _store(space_id, added, removed)
+            added, removed, waiting = defaultdict(dict), [], 0
+    _store(space_id, added, removed)
+    return words
+
+
+def _store(space_id: int, added: _Added, removed: list[sql.Row]) -> None:
     sql.execute_many(
         "DELETE FROM knowledge_posting "
         "WHERE space_id = %s AND term = %s AND subject = %s AND fact_id = %s",
         removed,
     )
-    sql.insert("knowledge_posting", "space_id, term, subject, fact_id", sorted(added))
+    if added:
+        query = _ADD_ON_SQLITE if sql.on_sqlite() else _ADD_ON_POSTGRESQL
+        sql.execute(query, [space_id, msgspec.json.encode(added).decode()])

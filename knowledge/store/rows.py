@@ -12,7 +12,7 @@ from knowledge.rules.kinds import Kind
 from knowledge.rules.log import Held
 from knowledge.rules.reading import Node
 from knowledge.rules.times import ALWAYS, NEVER
-from knowledge.rules.values import fingerprint
+from knowledge.rules.values import Value, fingerprint
 from knowledge.rules.words import fact_terms
 from knowledge.store import census, postings
 
@@ -158,7 +158,7 @@ def update(
     space_id: int, rows: Collection[Row], rewritten: Collection[Row], kinds: Mapping[str, Kind]
 ) -> None:
     """`rewritten` are those of them with another value or kind."""
-    content = _index(space_id, rewritten, postings.stored_terms([row.id for row in rewritten]))
+    content = _index(space_id, rewritten, postings.stored_words([row.id for row in rewritten]))
     with census.recounting(space_id, [row.id for row in rows]):
         _update(_STATE, [(*_state(row, kinds), row.id) for row in rows])
         _update(_CONTENT, [(*content[row.id], row.id) for row in rewritten])
@@ -204,14 +204,14 @@ def _moments(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:
     return *row.moments, doubt, row.check_at(kinds), row.turns_at(clock.now()), not row.inputs
 
 
-def _index(space_id: int, rows: Collection[Row], before: dict[int, set[str]]) -> dict[int, sql.Row]:
+def _index(space_id: int, rows: Collection[Row], before: dict[int, str]) -> dict[int, sql.Row]:
     """Index their words, and return each one's `_CONTENT`."""
-    terms = {
-        row.id: fact_terms(row.address, msgspec.json.decode(row.value)) if row.held else set()
-        for row in rows
-    }
-    postings.update(space_id, [(r.id, r.address.subject, terms[r.id]) for r in rows], before)
-    return {r.id: (r.kind, r.value, postings.as_words(terms[r.id]), False) for r in rows}
+    words = postings.update(space_id, ((r.id, r.address.subject, _terms(r)) for r in rows), before)
+    return {r.id: (r.kind, r.value, words[r.id], False) for r in rows}
+
+
+def _terms(row: Row) -> set[str]:
+    return fact_terms(row.address, Value(row.value, row.digest).data) if row.held else set()
 
 
 def _state(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:

@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from knowledge.errors import InvalidError
+from knowledge.bodies import require_few_containers
+from knowledge.errors import InvalidError, TooLargeError
 from knowledge.transfer.text import MAX_ROW, Text, too_long
 
 # Where tools put their rows.
@@ -43,9 +44,21 @@ def _lines(text: Text) -> Items:
         # Files that were joined together may have a byte order mark on any line.
         if line := line.strip().removeprefix("\ufeff"):
             try:
+                # A line of our own export may hold a hundred values of the largest size.
+                if not line.startswith('{"type":"fact"'):
+                    _require_few_containers(line)
                 yield number, _decoder.decode(line)
+            except InvalidError as error:
+                yield number, error
             except (ValueError, RecursionError) as error:
                 yield number, InvalidError(_in_words(error))
+
+
+def _require_few_containers(row: str, field: str = "") -> None:
+    try:
+        require_few_containers(row.encode(errors="replace"))
+    except TooLargeError as error:
+        raise InvalidError(error.message, field) from None
 
 
 def _user_field(row: object) -> str | None:
@@ -148,6 +161,7 @@ class _Document:
         unread = len(self._buffer) - self._at
         if unread >= MAX_ROW:
             raise too_long(self._line)
+        _require_few_containers(self._buffer[self._at :], f"line {self._line}")
         if more := self._text.read(max(_BLOCK, unread)):
             self._buffer, self._at = self._buffer[self._at :] + more, 0
         return bool(more)

@@ -215,6 +215,20 @@ def test_it_can_be_interrupted_after_any_transaction(admin, operator, clock, mon
     assert keys() == ["other", "unrelated"]
 
 
+def test_long_texts_leave_the_word_index_in_several_transactions(admin, monkeypatch):
+    admin.batch([{"key": key, "value": f"{key}one {key}two"} for key in "klm"])
+    monkeypatch.setattr(removing, "INDEXED_CHARACTERS_A_TURN", 1)
+    prepare, indexed = scrubbing.prepare, []
+
+    def count_and_prepare():
+        indexed.append(Posting.objects.values("fact_id").distinct().count())
+        prepare()
+
+    monkeypatch.setattr(scrubbing, "prepare", count_and_prepare)
+    assert erase(admin, what="entity", entity="e")["counts"]["facts"] == 3
+    assert set(indexed) == {3, 2, 1, 0}
+
+
 def test_an_answer_derived_meanwhile_goes_too(admin, monkeypatch):
     admin.write("k", 1)
     prepare, late = scrubbing.prepare, [lambda: admin.write("late", 1, inputs=on("k"))]
