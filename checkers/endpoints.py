@@ -12,14 +12,19 @@ from checkers.interface import CheckError, Context, Question
 from knowledge.fields import Note
 
 
-def _fixed_host(url: str) -> str:
+def require_web(url: str, *, if_it_has_credentials: str) -> None:
     parts = urlsplit(url)
-    if "{" in parts.netloc:
-        raise ValueError("A placeholder can't be part of the host. Put it in the path or query.")
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("Give a full URL that starts with http:// or https://.")
     if "@" in parts.netloc:
-        raise ValueError("Put credentials in a header, as {secret.NAME}, not in the URL.")
+        raise ValueError(if_it_has_credentials)
+
+
+def _fixed_host(url: str) -> str:
+    if "{" in urlsplit(url).netloc:
+        raise ValueError("A placeholder can't be part of the host. Put it in the path or query.")
+    remedy = "Put credentials in a header, as {secret.NAME}, not in the URL."
+    require_web(url, if_it_has_credentials=remedy)
     if re.search(r"[{}]", placeholders.blank(url)):
         raise ValueError(
             f"The placeholders are {placeholders.LISTED}. Write any other brace as %7B or %7D."

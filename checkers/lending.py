@@ -1,6 +1,6 @@
 """Jobs of `agent` checkers, which agents claim and report on under a lease."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -21,13 +21,11 @@ from knowledge.reads.listing import visible_subjects
 from knowledge.reads.lookup import examine, judge_now
 from knowledge.reads.views import view
 from knowledge.rules.times import format_instant, parse_duration
-from knowledge.rules.values import fingerprint
+from knowledge.rules.values import Json, fingerprint
 from knowledge.services import uses
 from knowledge.services.rechecks import queue_scheduled
 from knowledge.services.register import find_checker
 from knowledge.store.locking import writing_to
-
-Json = dict[str, Any]
 
 _TRIES_AT_ONCE = 200
 

@@ -2,8 +2,9 @@
 
 from checkers import lending
 from knowledge.accounts.actors import Actor, Scope
-from knowledge.mcp.tool import Json, Tool
+from knowledge.mcp.tool import Tool
 from knowledge.mcp.tools import brief
+from knowledge.rules.values import Json
 
 
 def claim_rechecks(actor: Actor, arguments: lending.Wanted) -> Json:

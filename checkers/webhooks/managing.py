@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
+from checkers.endpoints import require_web
 from checkers.models import Webhook
 from knowledge.accounts.actors import Actor
 from knowledge.errors import InvalidError, NotFoundError, unknown
@@ -34,11 +35,8 @@ class WebhookSettings(Strict):
     def _is_web(cls, url: str | None) -> str | None:
         if url is None:
             return None
-        parts = urlsplit(url.strip())
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("Give a full URL that starts with http:// or https://.")
-        if "@" in parts.netloc:
-            raise ValueError("Leave credentials out of the URL. Each message is signed instead.")
+        remedy = "Leave credentials out of the URL. Each message is signed instead."
+        require_web(url.strip(), if_it_has_credentials=remedy)
         return url.strip()
 
 

@@ -7,8 +7,9 @@ from django.conf import settings
 from django.urls import reverse
 
 from checkers.models import Webhook
-from knowledge.reads.feed import Audience, Json, events_after
+from knowledge.reads.feed import Audience, events_after
 from knowledge.rules.addresses import SHARED
+from knowledge.rules.values import Json
 
 EVENTS_IN_A_DIGEST = 500
 LINES_IN_A_DIGEST = 10

@@ -16,8 +16,9 @@ from knowledge.reads.history import history
 from knowledge.reads.listing import Filters, Paging, visible_subjects
 from knowledge.reads.lookup import address_of, examine
 from knowledge.reads.told import who_was_told
-from knowledge.reads.views import Json, event_view, prompt_view, told_view, tree_node, view
+from knowledge.reads.views import event_view, prompt_view, told_view, tree_node, view
 from knowledge.requests import Place
+from knowledge.rules.values import Json
 from knowledge.services.recall import AsOf, ContextQuery, Lookup, browse, context, recall
 from knowledge.services.waiting import Found
 from knowledge.store.settling import is_settling

@@ -17,10 +17,9 @@ from knowledge.reads.audit import AuditFilters, Record, Summary, audit
 from knowledge.reads.items import Item, items
 from knowledge.reads.listing import Paging
 from knowledge.reads.views import deadline, view
+from knowledge.rules.values import Json
 from knowledge.services import decisions
 from knowledge.services.review import Decided, Decision, decide, preview
-
-Json = dict[str, Any]
 
 
 class QueueItem(Strict):

@@ -14,8 +14,9 @@ from mcp.server import Server, ServerRequestContext
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import RefusedError, unknown
 from knowledge.mcp import resources
-from knowledge.mcp.tool import Json, Tool
+from knowledge.mcp.tool import Tool
 from knowledge.rules.times import format_duration
+from knowledge.rules.values import Json
 from knowledge.store.catalog import current_catalog
 
 KINDS_DESCRIBED = 40

@@ -9,8 +9,7 @@ from pydantic import BaseModel
 
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.fields import MAX_FIELDS, parse
-
-Json = dict[str, Any]
+from knowledge.rules.values import Json
 
 # Clients send an argument with no type as a string, so that 8 would arrive as "8".
 _ANY_JSON = {

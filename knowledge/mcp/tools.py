@@ -10,14 +10,14 @@ from pydantic import Field, model_validator
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import NotFoundError
 from knowledge.fields import Note, Part, Strict, Subject
-from knowledge.mcp.tool import Json, Tool
+from knowledge.mcp.tool import Tool
 from knowledge.reads import relations
 from knowledge.reads.history import history
 from knowledge.reads.listing import Filters, Paging, list_facts
 from knowledge.reads.lookup import address_of, examine
 from knowledge.reads.views import event_view, prompt_view, tree_node, view
 from knowledge.requests import Action, AnswerWrite, FactWrite, Place
-from knowledge.rules.values import Value
+from knowledge.rules.values import Json, Value
 from knowledge.services import recall as reading
 from knowledge.services import uses
 from knowledge.services.actions import ActionType, act

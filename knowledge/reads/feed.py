@@ -11,12 +11,12 @@ from knowledge.models import Event, Turn
 from knowledge.rules.addresses import Address
 from knowledge.rules.sentences import label
 from knowledge.rules.times import format_instant
+from knowledge.rules.values import Json
 
 ANSWERS_LISTED = 20
 # Stands in for a newest event that was erased, at which readers' cursors may be. It is never shown.
 PLACEHOLDER = "placeholder"
 
-Json = dict[str, Any]
 
 _OF_ANSWERS = [Event.Type.ANSWER_OUT, Event.Type.ANSWER_BACK]
 _HAPPENED = {

@@ -1,7 +1,5 @@
 """A reading as the JSON that agents get. Whether they may see the value is decided here."""
 
-from typing import Any
-
 from msgspec import Raw
 
 from knowledge.reads.history import Event
@@ -10,9 +8,8 @@ from knowledge.reads.told import ToldValue
 from knowledge.rules.reading import Judge, Node, Reading
 from knowledge.rules.sentences import evidence_in_words, sentence
 from knowledge.rules.times import NEVER, SECOND, format_duration, format_instant
+from knowledge.rules.values import Json
 from knowledge.store.rows import Row
-
-Json = dict[str, Any]
 
 _OVER_BUDGET = "The pins and the current time alone exceed the budget. All of them are included."
 

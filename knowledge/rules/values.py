@@ -17,6 +17,8 @@ TOO_MANY_DIGITS = "An integer has at most 1,000 digits. Send it as text."
 NOT_FINITE = "NaN and infinities aren't JSON. Send a finite number, or null."
 LONE_SURROGATE = "Text can't hold a lone surrogate. Remove it."
 
+Json = dict[str, Any]
+
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _SURROGATE = re.compile(r"[\ud800-\udfff]")

@@ -11,11 +11,11 @@ from knowledge.accounts.actors import Actor
 from knowledge.errors import InvalidError
 from knowledge.models import Receipt
 from knowledge.reads.lookup import address_of, examine
-from knowledge.reads.views import Json, view
+from knowledge.reads.views import view
 from knowledge.requests import FactWrite, Place
 from knowledge.rules.guards import EXPLANATIONS, Guard
 from knowledge.rules.times import DAY
-from knowledge.rules.values import fingerprint
+from knowledge.rules.values import Json, fingerprint
 from knowledge.store.ledger import Ledger, open_ledger
 from knowledge.store.pruning import delete_some
 from knowledge.store.rows import to_json

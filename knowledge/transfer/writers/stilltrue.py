@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from django.db.models import F, OuterRef, Subquery
@@ -14,6 +14,7 @@ from knowledge import clock, sql
 from knowledge.models import Answer, Fact, KindOverride, Observation, Proposal, Source
 from knowledge.rules.addresses import SHARED
 from knowledge.rules.times import NEVER, format_duration, format_instant
+from knowledge.rules.values import Json
 from knowledge.store import log, rows
 from knowledge.store.rows import Row
 from knowledge.transfer import archive
@@ -21,7 +22,6 @@ from knowledge.transfer.writers.snapshot import PAGE, batches, id_pages
 
 ENTRIES_A_LINE = 100
 
-Json = dict[str, Any]
 
 _encode = msgspec.json.Encoder().encode_lines
 _TIMES = {"observed_at", "recorded_at", "stated_at", "undone_at", "valid_until"}
