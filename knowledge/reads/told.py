@@ -102,14 +102,16 @@ def _spells(reading: Reading) -> list[Spell]:
     """
     log_end = [_Seen(*row) for row in sql.rows(query, [reading.node.id, _OBSERVATIONS_SEARCHED])]
     spells: list[Spell] = []
+    judged = None
     for at, seen, corrects in _turns(log_end):
         last = spells[-1] if spells and spells[-1].until == NEVER else None
         if seen and seen.type in _FATES:
             if last and last.digest == seen.digest:
-                spells[-1] = last._replace(fate=_FATES[seen.type])
+                spells[-1], judged = last._replace(fate=_FATES[seen.type]), seen
             continue
         if last and seen and last.digest == seen.digest:
-            spells[-1] = last._replace(fate="replaced")
+            if judged is None or seen > judged:  # One that is dated earlier lifts nothing.
+                spells[-1] = last._replace(fate="replaced")
             continue
         if last:
             spells[-1] = last._replace(until=at, fate="corrected" if corrects else last.fate)
