@@ -8,6 +8,7 @@ from checkers.models import CheckRun, Delivery
 from knowledge.rules.times import DAY, SECOND
 from knowledge.services.feed import forget_old_events
 from knowledge.services.outcomes import forget_old_receipts
+from knowledge.services.thinning import thin_some
 from knowledge.services.uses import forget_old_uses
 from knowledge.store.pruning import delete_some
 from knowledge.transfer.jobs import forget_old_uploads
@@ -38,4 +39,5 @@ STEPS = (
     forget_old_uses,
     forget_old_uploads,
     forget_ended_sessions,
+    thin_some,
 )

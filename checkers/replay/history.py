@@ -1,11 +1,13 @@
 """A space's own log as a trace."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 
 from checkers.replay.files import Row
 from knowledge.accounts.models import Space
 from knowledge.errors import NotFoundError, unknown
 from knowledge.models import Observation
+from knowledge.store.runs import unthinned
 
 CAVEAT = (
     "A space's history holds only the changes that were seen, dated when they were seen, "
@@ -28,5 +30,6 @@ def rows_of_space(name: str) -> Iterator[Row]:
         .order_by("fact_id", "observed_at", "sequence")
     )
     fields = ("observed_at", "fact__kind", "fact__subject", "fact__entity", "fact__key", "digest")
-    for at, kind, subject, entity, key, digest in sightings.values_list(*fields).iterator():
+    stored = sightings.values(*fields, "fact_id", "sequence", "run").iterator()
+    for at, kind, subject, entity, key, digest in map(itemgetter(*fields), unthinned(stored)):
         yield Row(at, kind, f"{subject}\0{entity}", key, digest)

@@ -174,6 +174,20 @@ class Tree(Strict):
     complete: bool
 
 
+class RunWriter(Strict):
+    source: str
+    actor: str
+    count: int
+    note: str = ""
+
+
+class Run(Strict):
+    count: int
+    until: datetime
+    """When the last of them was observed."""
+    writers: list[RunWriter]
+
+
 class Event(Strict):
     type: EntryType
     observed_at: datetime
@@ -187,6 +201,8 @@ class Event(Strict):
     note: str = ""
     ttl: str = ""
     valid_until: datetime | None = None
+    run: Run | None = None
+    """The old confirmations that this stands for, itself the first. Missing if it is just one."""
 
 
 class History(Strict):

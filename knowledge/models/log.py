@@ -26,6 +26,10 @@ class Observation(models.Model):
     derivation = models.CharField(max_length=32)
     note = models.TextField()
     operation = models.ForeignKey(Operation, models.RESTRICT, null=True, db_index=False)
+    # Set where the row stands for a run of confirmations: see `store.runs`.
+    run_until = models.BigIntegerField(null=True)
+    run_length = models.IntegerField(null=True)
+    run = models.BinaryField(null=True)
 
     class Meta:
         constraints = [
@@ -39,6 +43,11 @@ class Observation(models.Model):
                 fields=["fact", "stated_at"],
                 condition=Q(stated_at__isnull=False),
                 name="log_clamped",
+            ),
+            models.Index(
+                fields=["fact", "run_until", "observed_at"],
+                condition=Q(run_until__isnull=False),
+                name="log_runs",
             ),
         ]
 
@@ -75,6 +84,10 @@ class Checkpoint(models.Model):
     sequence = models.BigIntegerField()
     recorded_at = models.BigIntegerField()
     held = models.TextField()
+    thin_at = models.BigIntegerField(null=True)  # When to thin the log before it. Null once done.
 
     class Meta:
-        indexes = [models.Index(fields=["fact", "observed_at", "sequence"], name="checkpoints")]
+        indexes = [
+            models.Index(fields=["fact", "observed_at", "sequence"], name="checkpoints"),
+            models.Index(fields=["thin_at"], condition=Q(thin_at__isnull=False), name="to_thin"),
+        ]

@@ -8,6 +8,7 @@ from knowledge.accounts.actors import Actor
 from knowledge.models import Observation
 from knowledge.reads.listing import Paging
 from knowledge.rules.reading import Judge, Reading
+from knowledge.rules.runs import Run, Voice
 from knowledge.rules.times import NEVER
 from knowledge.store import log
 from knowledge.store.rows import Row
@@ -19,6 +20,12 @@ class Event(NamedTuple):
     first: bool
     changed: bool
     undone: bool
+
+    @property
+    def voices(self) -> list[tuple[Voice, int]]:
+        """Of the run that its row stands for, if any, with how often each confirmed."""
+        packed = self.observation.run
+        return list(Run.unpack(packed).voices().items()) if packed else []
 
 
 class History(NamedTuple):

@@ -1,20 +1,21 @@
 """One fact's past: its versions, how fresh it has been, and who has read it."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from django.db.models import Max, Sum
 
 from knowledge import clock, sql
-from knowledge.models import Observation, Use
+from knowledge.models import Use
 from knowledge.reads.history import first_dated_at
 from knowledge.reads.review import RECENT
 from knowledge.rules.ageing import stand
 from knowledge.rules.kinds import Kind
-from knowledge.rules.log import Held, fold
+from knowledge.rules.log import Entry, Held, fold
 from knowledge.rules.reading import Reading
 from knowledge.rules.times import DAY, NEVER, SECOND
-from knowledge.store import log
+from knowledge.store import log, runs
 
 SIGHTINGS_SEARCHED = 2000
 ENTRIES_DRAWN = 60
@@ -75,10 +76,10 @@ def readers(fact_id: int, limit: int) -> list[Reader]:
 def life(reading: Reading, kind: Kind) -> Life:
     start, end = _window(reading)
     fact_id = reading.node.id
-    held, entries = log.stretches([fact_id], start_by=start, until=reading.at)[fact_id]
+    held, entries = log.stretches([fact_id], start_by=start - 1, until=reading.at)[fact_id]
     spells: list[tuple[int, Held | None]] = [(start, held)]
     marks: list[tuple[int, str]] = []
-    for entry in entries:
+    for entry in _singly_from(start, entries):
         earlier, held = held, fold(held, entry, kind)
         spells.append((max(entry.observed_at, start), held))
         beaten = entry.is_sighting and held and held.digest != entry.digest
@@ -97,12 +98,16 @@ def life(reading: Reading, kind: Kind) -> Life:
     return Life(start, end, curve, marks)
 
 
+def _singly_from(start: int, entries: list[Entry]) -> Iterator[Entry]:
+    for entry in entries:
+        for part in entry.opened_at(start):
+            yield from part.singly() if part.observed_at >= start else [part]
+
+
 def _window(reading: Reading) -> tuple[int, int]:
     """Far enough ahead for the thresholds, and not so far back that they are squeezed out."""
     at, own = reading.at, reading.own.moments
-    past = Observation.objects.filter(fact_id=reading.node.id, observed_at__lte=at)
-    times = past.order_by("-observed_at").values_list("observed_at", flat=True)[:ENTRIES_DRAWN]
-    history = at - min(times, default=at)
+    history = at - min(runs.newest_times(reading.node.id, at, ENTRIES_DRAWN), default=at)
     deadline = own.expires_at if own.expires_at < NEVER else own.stale_at
     ahead = deadline - at if at < deadline < NEVER else 0
     if not ahead:

@@ -98,6 +98,14 @@ def event_view(event: Event) -> Json:
         shown |= {"digest": seen.digest, "note": seen.note}
         if seen.type == "value" or event.changed:
             shown["value"] = Raw(event.value)
+    if seen.run_until is not None:
+        writers = [
+            {"source": voice.source, "actor": f"{voice.role}:{voice.actor}", "count": count}
+            | ({} if event.value is None else {"note": voice.note})
+            for voice, count in event.voices
+        ]
+        until = format_instant(seen.run_until)
+        shown["run"] = {"count": seen.run_length, "until": until, "writers": writers}
     return shown
 
 

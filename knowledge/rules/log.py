@@ -5,9 +5,11 @@ from copy import copy
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from knowledge.rules.belief import EVIDENCE_WINDOW, contested_span, is_refuted
 from knowledge.rules.kinds import Kind
+from knowledge.rules.runs import Confirmation, Run
 from knowledge.rules.times import ALWAYS, DAY, NEVER
 
 Role = Literal["agent", "checker", "operator"]
@@ -41,6 +43,7 @@ class Entry(Struct, gc=False):
     stated_at: int | None = None  # A future time that was clamped, by which a retry is known.
     inputs: Bindings = ()
     note: str = ""
+    run: Run | None = None  # All that it stands for, of which it is itself the first.
 
     @property
     def is_sighting(self) -> bool:
@@ -49,6 +52,53 @@ class Entry(Struct, gc=False):
     @property
     def position(self) -> tuple[int, int]:
         return self.observed_at, self.sequence
+
+    @property
+    def last_position(self) -> tuple[int, int]:
+        return self.run[-1][:2] if self.run else self.position
+
+    @property
+    def length(self) -> int:
+        return len(self.run) if self.run else 1
+
+    def standing_for(self, run: Run) -> "Entry":
+        """With this entry's value and inputs."""
+        return self._as(run[0], run)
+
+    def singly(self) -> list["Entry"]:
+        return [self._as(each) for each in self.run] if self.run else [self]
+
+    def opened_at(self, at: int) -> list["Entry"]:
+        """The same, with what was observed at that moment on its own and no run across it."""
+        run = self.run
+        if not (run and self.observed_at <= at <= run.times[-1]):
+            return [self]
+        start, stop = run.count_until(at - 1), run.count_until(at)
+        before, after = run.part(0, start), run.part(stop, len(run))
+        return [
+            *([self.standing_for(before)] if before else []),
+            *map(self._as, run.part(start, stop)),
+            *([self.standing_for(after)] if after else []),
+        ]
+
+    def decisive(self) -> list["Entry"]:
+        return [self._as(each) for each in self.run.decisive()] if self.run else [self]
+
+    def _as(self, one: Confirmation, run: Run | None = None) -> "Entry":
+        voice = one.voice
+        return replace(
+            self,
+            type=voice.type,
+            observed_at=one.observed_at,
+            source=voice.source,
+            role=voice.role,
+            basis=voice.basis,
+            sequence=one.sequence,
+            ttl=voice.ttl,
+            valid_until=one.valid_until,
+            stated_at=one.stated_at,
+            run=run,
+        )
 
 
 class Held(Struct, omit_defaults=True, gc=False):
@@ -97,6 +147,8 @@ def replay(held: Held | None, entries: Iterable[Entry], kind: Kind) -> Held | No
 
 def fold(before: Held | None, entry: Entry, kind: Kind) -> Held | None:
     """What is held after `entry`, which is no older than anything already folded."""
+    if entry.run is not None:
+        return _fold_run(before, entry, kind)
     at = entry.observed_at
     if before is not None:
         held = copy(before)
@@ -131,6 +183,16 @@ def fold(before: Held | None, entry: Entry, kind: Kind) -> Held | None:
     if entry.stated_at is not None:
         held.stated_until = max(held.stated_until, entry.stated_at)
     held.pinned |= entry.pins
+    return held
+
+
+def _fold_run(before: Held | None, entry: Entry, kind: Kind) -> Held:
+    decisive = entry.decisive()
+    held, others = replay(before, decisive, kind), entry.length - len(decisive)
+    assert held
+    held.entries += others
+    held.confirmations += others
+    held.n += others
     return held
 
 

@@ -15,7 +15,7 @@ from knowledge.store import events, graph, log, rows, settling, turns
 from knowledge.store.catalog import Catalog, catalog_at
 from knowledge.store.locking import writing_to
 from knowledge.store.rows import Row
-from knowledge.store.timeline import Timeline
+from knowledge.store.timeline import Timeline, part_runs
 
 CHANGES_AUDITED = 20
 
@@ -146,6 +146,7 @@ class Ledger:
         rows.update(self.actor.space_id, [each.row for each in stored], rewritten, kinds)
 
     def _save_log(self, touched: list[Timeline]) -> None:
+        part_runs(touched)
         log.append(
             ((each.row.id, entry) for each in touched for entry in each.added),
             self.actor.name,

@@ -1,6 +1,8 @@
 """The log, its values and its checkpoints, to and from the database."""
 
 from collections.abc import Collection, Iterable
+from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -8,12 +10,24 @@ import msgspec
 from knowledge import sql
 from knowledge.models.decisions import IMPORT
 from knowledge.rules.log import Bindings, Entry, Held
-from knowledge.rules.times import ALWAYS, NEVER
+from knowledge.rules.runs import Run
+from knowledge.rules.times import ALWAYS, DAY, NEVER
 from knowledge.rules.values import fingerprint
+from knowledge.store import runs
 from knowledge.store.rows import decode_held, to_json
+
+THIN_AFTER = DAY
 
 _decode_bindings = msgspec.json.Decoder(Bindings).decode
 _KEEP_FIRST = "ON CONFLICT DO NOTHING"
+_ENTRIES = """
+    SELECT s.fact_id, NULL, a.bindings, o.run, o.type, o.observed_at, o.digest, o.source, o.role,
+        o.basis, o.sequence, o.ttl, o.valid_until, o.pins, o.corrects, o.stated_at
+    FROM start s CROSS JOIN knowledge_observation o
+    LEFT JOIN knowledge_answer a ON a.fact_id = o.fact_id AND a.derivation = o.derivation
+    LEFT JOIN knowledge_operation undo ON undo.undoes_id = o.operation_id AND undo.at <= %s
+    WHERE o.fact_id = s.fact_id AND o.recorded_at <= %s AND undo.id IS NULL
+"""
 
 
 class Stretch(NamedTuple):
@@ -58,13 +72,17 @@ def clamped_from(fact_id: int, stated_at: int) -> list[Identity]:
         WHERE fact_id = %s AND stated_at = %s AND type IN ('value', 'confirm', 'refute')
     """
     found = sql.rows(query, [fact_id, stated_at])
+    found += [("value", digest, voice.source) for digest, voice in runs.stating(fact_id, stated_at)]
     return [Identity(type != "refute", digest, stated_at, source) for type, digest, source in found]
 
 
 def stretches(
     fact_ids: Collection[int], *, start_by: int, until: int = NEVER, known_at: int = NEVER
 ) -> dict[int, Stretch]:
-    """Each log from its last checkpoint no later than `start_by`, without what was undone."""
+    """Each log from its last checkpoint no later than `start_by`, without what was undone.
+
+    What was observed at the checkpoint's moment, or at `until`, is never part of a run.
+    """
     test, ids = sql.among(fact_ids)
     # One statement, so that a late write can't fall between a checkpoint and its entries.
     found = sql.rows(
@@ -79,33 +97,54 @@ def stretches(
             )
             WHERE f.id {test}
         )
-        SELECT s.fact_id, NULL, a.bindings, o.type, o.observed_at, o.digest, o.source, o.role,
-            o.basis, o.sequence, o.ttl, o.valid_until, o.pins, o.corrects, o.stated_at
-        FROM start s CROSS JOIN knowledge_observation o
-        LEFT JOIN knowledge_answer a ON a.fact_id = o.fact_id AND a.derivation = o.derivation
-        LEFT JOIN knowledge_operation undo ON undo.undoes_id = o.operation_id AND undo.at <= %s
-        WHERE o.fact_id = s.fact_id AND o.observed_at BETWEEN s.observed_at AND %s
+        {_ENTRIES} AND o.observed_at BETWEEN s.observed_at AND %s AND o.run_until IS NULL
             AND (o.observed_at > s.observed_at OR o.sequence > s.sequence)
-            AND o.recorded_at <= %s AND undo.id IS NULL
         UNION ALL
-        SELECT fact_id, held, {", ".join(["NULL"] * 13)} FROM start WHERE held IS NOT NULL
+        {_ENTRIES} AND o.run_until >= s.observed_at AND o.observed_at + 0 <= %s
+        UNION ALL
+        SELECT fact_id, held, NULL, NULL, NULL, observed_at, NULL, NULL, NULL, NULL, sequence,
+            NULL, NULL, NULL, NULL, NULL
+        FROM start WHERE held IS NOT NULL
         """,
-        [start_by, known_at, ids, known_at, until, known_at],
+        [start_by, known_at, ids, *[known_at, known_at, until] * 2],
     )
     starts: dict[int, Held | None] = {}
+    after: dict[int, tuple[int, int]] = {}
     entries: dict[int, list[Entry]] = {fact_id: [] for fact_id in fact_ids}
-    for fact_id, held, bindings, *fields in found:
+    thinned = []
+    for fact_id, held, bindings, packed, *fields in found:
+        entry = Entry(*fields)
         if held:
-            starts[fact_id] = decode_held(held)
+            starts[fact_id], after[fact_id] = decode_held(held), entry.position
+            continue
+        entry.pins = bool(entry.pins)
+        entry.inputs = _decode_bindings(bindings) if bindings else ()
+        if packed:
+            thinned.append((fact_id, entry, packed))
         else:
-            entry = Entry(*fields)
-            entry.pins = bool(entry.pins)
-            entry.inputs = _decode_bindings(bindings) if bindings else ()
             entries[fact_id].append(entry)
+    for fact_id, entry, packed in thinned:
+        start = after.get(fact_id, (ALWAYS, 0))
+        if run := Run.unpack(packed).within(start, until, known_at):
+            for part in entry.standing_for(run).opened_at(start[0]):
+                entries[fact_id] += part.opened_at(until)
     return {
-        fact_id: Stretch(starts.get(fact_id), sorted(log, key=lambda entry: entry.position))
-        for fact_id, log in entries.items()
+        fact_id: Stretch(starts.get(fact_id), _in_order(log)) for fact_id, log in entries.items()
     }
+
+
+def _in_order(entries: list[Entry]) -> list[Entry]:
+    """A run may span what was undone, and the past as it was known then has both."""
+    while True:
+        entries.sort(key=attrgetter("position"))
+        spanning = {
+            entry.sequence
+            for entry, following in pairwise(entries)
+            if entry.run and entry.last_position > following.position
+        }
+        if not spanning:
+            return entries
+        entries = [one for e in entries for one in (e.singly() if e.sequence in spanning else [e])]
 
 
 def values(wanted: Collection[tuple[int, str]]) -> dict[tuple[int, str], str]:
@@ -169,6 +208,9 @@ def drop_checkpoints(outdated_from: list[tuple[int, int]]) -> None:
 def add_checkpoints(found: Iterable[tuple[int, Entry, Held]], recorded_at: int) -> None:
     sql.insert(
         "knowledge_checkpoint",
-        "fact_id, observed_at, sequence, recorded_at, held",
-        [(fact_id, *entry.position, recorded_at, to_json(held)) for fact_id, entry, held in found],
+        "fact_id, observed_at, sequence, recorded_at, held, thin_at",
+        [
+            (fact_id, *entry.last_position, recorded_at, to_json(held), held.newest_at + THIN_AFTER)
+            for fact_id, entry, held in found
+        ],
     )

@@ -7,7 +7,7 @@ from copy import copy
 from knowledge.rules.kinds import Kind
 from knowledge.rules.log import Entry, Held, fold
 from knowledge.rules.times import ALWAYS, NEVER
-from knowledge.store import log
+from knowledge.store import log, runs
 from knowledge.store.rows import Row
 
 CHECKPOINT_EVERY = 64
@@ -37,6 +37,7 @@ class Timeline:
         self._entries: list[Entry] = []
         self._folds: list[Held | None] = []  # The results of the first so many entries.
         self._seen: set[log.Identity] = set()
+        self._has_runs = False
 
     @property
     def last_folded(self) -> Held | None:
@@ -54,11 +55,13 @@ class Timeline:
         """Whether this very sighting or refutation is in the log already."""
         identity, stored = log.identity(entry), self.before.held
         self._reach(identity.at - 1)
+        self._open_runs(identity.at)
         if stored and identity.at <= stored.stated_until:
             self._seen.update(log.clamped_from(self.row.id, identity.at))
         return identity in self._seen
 
     def whole_log(self) -> list[Entry]:
+        """An entry may stand for a run."""
         self._reach(ALWAYS)
         return self._entries
 
@@ -96,7 +99,7 @@ class Timeline:
     def new_checkpoints(self) -> Iterator[tuple[Entry, Held]]:
         """Call `held` first."""
         for entry, held in zip(self._entries, self._folds, strict=True):
-            if held and held.entries % CHECKPOINT_EVERY == 0:
+            if held and held.entries % CHECKPOINT_EVERY < entry.length:
                 is_added = entry.sequence > self.before.observation_count
                 if is_added or entry.observed_at >= self.outdated_from:
                     yield entry, held
@@ -106,6 +109,7 @@ class Timeline:
         earlier = [each for each in stored.entries if each.sequence not in in_hand]
         for each in earlier:
             self._remember(each)
+            self._has_runs |= each.run is not None
         self._start, self._entries, self._folds = stored.start, earlier + self._entries, []
         self._start_at = stored.start.newest_at if stored.start else ALWAYS
 
@@ -120,7 +124,20 @@ class Timeline:
         if self._start_at > max(at, ALWAYS):
             stored = log.stretches([self.row.id], start_by=at, until=self._start_at)[self.row.id]
             self.start_from(stored)
+        self._open_runs(at)
         return self._count(at)
+
+    def _open_runs(self, at: int) -> None:
+        """Have what was observed at this moment as single entries, and no run across it."""
+        if not self._has_runs:
+            return
+        start, stop = max(self._count(at - 1) - 1, 0), self._count(at)
+        near = self._entries[start:stop]
+        if any(each.run and each.last_position[0] >= at for each in near):
+            self._entries[start:stop] = opened = [p for each in near for p in each.opened_at(at)]
+            del self._folds[start:]
+            for each in opened:
+                self._remember(each)
 
     def _count(self, at: int) -> int:
         return bisect_right(self._entries, at, key=_observed_at)
@@ -140,6 +157,18 @@ def fetch_short_logs(timelines: Iterable[Timeline]) -> None:
     if short:
         for fact_id, stored in log.stretches(short, start_by=ALWAYS).items():
             short[fact_id].start_from(stored)
+
+
+def part_runs(timelines: Iterable[Timeline]) -> None:
+    """Cut the stored runs that late entries have landed in."""
+    runs.part_at(
+        {
+            each.row.id: [entry.observed_at for entry in each.added]
+            for each in timelines
+            if each.added and each.outdated_from < NEVER
+            if each.before.observation_count >= CHECKPOINT_EVERY
+        }
+    )
 
 
 def _observed_at(entry: Entry) -> int:

@@ -18,6 +18,7 @@ from knowledge.reads.listing import MOST_COUNTED
 from knowledge.rules import sentences, times
 from knowledge.rules.addresses import Address
 from knowledge.rules.reading import Culprit, Reading
+from knowledge.rules.runs import Voice
 
 PREVIEW_LENGTH = 240
 
@@ -97,7 +98,7 @@ def verb(event: Event) -> str:
 
 
 @register.filter
-def writer(seen: Observation) -> str:
+def writer(seen: Observation | Voice) -> str:
     named = seen.source != f"{seen.role}:{seen.actor}"
     return f"{seen.role} {seen.actor}" + (f", from {seen.source}" if named else "")
 

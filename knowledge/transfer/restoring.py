@@ -14,7 +14,7 @@ from knowledge.rules.addresses import Address
 from knowledge.rules.kinds import GENERAL
 from knowledge.rules.log import Bindings
 from knowledge.services.policy import put_kind, put_source
-from knowledge.store import log
+from knowledge.store import log, runs
 from knowledge.store.catalog import Catalog
 from knowledge.store.ledger import Ledger
 from knowledge.store.rows import to_json
@@ -108,8 +108,12 @@ class Restoration:
     def finish(self) -> None:
         """What is never folded, and so doesn't pass through the ledger."""
         ledger = self._ledger
+        arrivals: dict[int, list[int]] = defaultdict(list)
         for undone_at, entries in self._undone.items():
             log.append(entries, IMPORT, ledger.now, self._undone_operation(undone_at).pk)
+            for fact_id, entry in entries:
+                arrivals[fact_id].append(entry.observed_at)
+        runs.part_at(arrivals)
         Proposal.objects.bulk_create(
             (
                 Proposal(
@@ -200,14 +204,12 @@ def _twins(
 ) -> dict[tuple[object, ...], list[bool]]:
     """The stored observations of the lines' span, and whether each went with an undone import."""
     times = [seen.observed_at for line in lines for seen in line.log]
-    stored = Observation.objects.filter(
-        fact__in=fact_ids, observed_at__range=(min(times), max(times))
-    )
+    stored = Observation.objects.filter(fact__in=fact_ids)
     if own:
         stored = stored.exclude(operation=own)
+    fields = ("fact_id", *_IDENTITY, "sequence", "run", "operation__action", "operation__undo")
     twins = defaultdict(list)
-    for *identity, action, undo in stored.values_list(
-        "fact_id", *_IDENTITY, "operation__action", "operation__undo"
-    ):
-        twins[tuple(identity)].append(action == IMPORT and undo is not None)
+    for each in runs.unthinned(runs.overlapping(stored.values(*fields), min(times), max(times))):
+        went_with_import = each["operation__action"] == IMPORT and each["operation__undo"]
+        twins[each["fact_id"], *(each[name] for name in _IDENTITY)].append(bool(went_with_import))
     return twins

@@ -130,6 +130,19 @@ class Page(Reply, Generic[T]):
     next: str | None = None
 
 
+class RunWriter(Reply):
+    source: str
+    actor: str
+    count: int
+    note: str = ""
+
+
+class Run(Reply):
+    count: int
+    until: datetime
+    writers: list[RunWriter]
+
+
 class Observation(MayHoldValue):
     type: str
     observed_at: datetime
@@ -140,6 +153,8 @@ class Observation(MayHoldValue):
     undone: bool
     digest: str | None = None
     note: str = ""
+    run: Run | None = None
+    """The old confirmations that this stands for, itself the first."""
 
 
 class Edge(Address):

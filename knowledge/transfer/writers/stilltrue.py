@@ -15,7 +15,7 @@ from knowledge.models import Answer, Fact, KindOverride, Observation, Proposal, 
 from knowledge.rules.addresses import SHARED
 from knowledge.rules.times import NEVER, format_duration, format_instant
 from knowledge.rules.values import Json
-from knowledge.store import log, rows
+from knowledge.store import log, rows, runs
 from knowledge.store.rows import Row
 from knowledge.transfer import archive
 from knowledge.transfer.writers.snapshot import PAGE, batches, id_pages
@@ -98,16 +98,17 @@ def _pieces(ids: list[int]) -> Iterator[_Piece]:
             undone_at=F("operation__undo__at"), inputs=Subquery(derivation.values("bindings"))
         )
         .order_by("fact_id", "observed_at", "sequence")
-        .values("fact_id", "inputs", *archive.Observed.model_fields)
+        .values("fact_id", "inputs", "sequence", "run", *archive.Observed.model_fields)
     )
     piece = None
-    for entry in entries.iterator(chunk_size=PAGE):
+    for entry in runs.unthinned(entries.iterator(chunk_size=PAGE)):
+        del entry["sequence"]
         fact_id = entry.pop("fact_id")
         if piece and (piece.row.id != fact_id or _ends_before(piece, entry["observed_at"])):
             yield piece
             piece = None
         piece = piece or _Piece(facts[fact_id], [], proposals.pop(fact_id, []))
-        piece.entries.append(dict(entry))
+        piece.entries.append(entry)
     if piece:
         yield piece
 
