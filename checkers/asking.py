@@ -6,7 +6,6 @@ Secrets are read from the environment at each check, and never stored.
 import json
 import logging
 import os
-import traceback
 from collections.abc import Collection, Sequence
 from urllib.parse import quote
 
@@ -50,8 +49,7 @@ class Asker:
             return [self.screen(error)] * len(questions)
         except Exception as error:
             # The job backs off like any other failure, so that it can't block the rest.
-            trace = self._without_secrets("".join(traceback.format_exception(error)))
-            logger.error("A %s checker crashed:\n%s", definition.type, trace)
+            logger.exception("A %s checker crashed", definition.type)
             crash = CheckError(f"The checker crashed ({type(error).__name__}). See the log.")
             return [crash] * len(questions)
 

@@ -54,7 +54,7 @@ class Dispatcher(threading.Thread):
                 self.tick()
                 pause = TICK_SECONDS
             except Exception as error:
-                logger.error("Rechecks are held up: %s: %s", type(error).__name__, error)
+                logger.error("Rechecks are held up: %s", error)
                 close_old_connections()
                 pause = _PAUSE_AFTER_FAULT_SECONDS
         connections.close_all()

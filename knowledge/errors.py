@@ -53,6 +53,10 @@ class TooManyRequestsError(RefusedError):
         super().__init__(f"{limit} Try again in {seconds} second{'s' * (seconds != 1)}.")
 
 
+class UnavailableError(RefusedError):
+    status = 503
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` doesn't exist, and offer the nearest names that do."""
     nearest = difflib.get_close_matches(name[:100], list(known), n=3, cutoff=0)

@@ -7,8 +7,7 @@ from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 
-from knowledge import sql
-from knowledge.api.replies import explain, problem, reply
+from knowledge.api.replies import explain, problem
 from knowledge.api.routing import ExactJson, router
 
 # Importing each adds its routes, in this order.
@@ -42,11 +41,3 @@ for error_class in (Exception, HttpError, ValidationError):
 @csrf_exempt
 def no_such_route(request: HttpRequest) -> HttpResponse:
     return problem(404, "There is no such route. They are listed at /api/v1/docs.")
-
-
-def health(request: HttpRequest) -> HttpResponse:
-    try:
-        sql.rows("SELECT 1 FROM accounts_space LIMIT 1")
-    except Exception as error:
-        return explain(request, error)
-    return reply({"status": "ok"})

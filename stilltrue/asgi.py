@@ -3,8 +3,9 @@
 import asyncio
 import multiprocessing
 import os
+import tempfile
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 from django.conf import settings
@@ -17,43 +18,58 @@ _django = get_wsgi_application()
 
 from knowledge import sql  # noqa: E402
 from knowledge.api import direct, direct_writes  # noqa: E402
+from knowledge.api.replies import unavailable  # noqa: E402
 from knowledge.services import uses  # noqa: E402
 from stilltrue import bridge, garbage, mcp_route, urls  # noqa: E402, F401 (not left till later)
-from stilltrue.bridge import Message, Receive, Send  # noqa: E402
+from stilltrue.bridge import Message, Receive, Send, Threads  # noqa: E402
+from stilltrue.monitoring import logs, probes, visits  # noqa: E402
+from stilltrue.monitoring.pulse import SILENT, pulse  # noqa: E402
 from stilltrue.write_route import WriteRoute  # noqa: E402
 
 _JSON = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
 
 # Apart, so that writers waiting for their turn never keep a reader from a thread.
-_readers = ThreadPoolExecutor(24, "read")
-_writers = ThreadPoolExecutor(2 if sql.on_sqlite() else 8, "write")
+_readers = Threads(24, "read")
+_writers = Threads(2 if sql.on_sqlite() else 8, "write")
+# And so that nothing keeps a probe from one, not even a slow scrape.
+_probers = {path: Threads(1, "probe") for path in probes.VIEWS}
 _write = WriteRoute(_writers, otherwise=partial(bridge.call, _django, _writers))
 _mcp = mcp_route.McpRoute(_readers, _writers)
 
 
 async def _dispatch(scope: Message, receive: Receive, send: Send) -> None:
-    if scope["type"] == "lifespan":
-        return await _live(receive, send)
-    if scope["path"] in mcp_route.PATHS:
+    path, method, visit = scope["path"], scope["method"], scope["visit"]
+    if path in _probers:
+        visit.route = path
+        return await bridge.call(_django, _probers[path], scope, receive, send)
+    if pulse.is_silent:
+        await bridge.discard_the_rest(await receive(), receive)
+        return await bridge.respond_with(send, unavailable(f"{SILENT} Retry shortly."))
+    if path in mcp_route.PATHS:
+        visit.route = mcp_route.PATHS[0]
         return await _mcp(scope, receive, send)
-    if (scope["method"], scope["path"], scope["query_string"]) == ("POST", direct_writes.PATH, b""):
+    if (method, path, scope["query_string"]) == ("POST", direct_writes.PATH, b""):
+        visit.route = path
         return await _write(scope, receive, send)
-    reads = scope["method"] in ("GET", "HEAD") or scope["path"] == "/api/v1/context"
-    if (
-        scope["path"] == direct.PATH
-        and scope["method"] == "GET"
-        and (found := await _look_up(scope))
-    ):
+    if path == direct.PATH and method == "GET" and (found := await _look_up(scope)):
+        visit.route = path
         if isinstance(found, bytes):
             return await bridge.respond(send, 200, _JSON, found)
         return await bridge.respond_with(send, found)
-    threads = _readers if reads or not scope["path"].startswith("/api/") else _writers
+    reads = method in ("GET", "HEAD") or path == "/api/v1/context"
+    threads = _readers if reads or not path.startswith("/api/") else _writers
     return await bridge.call(_django, threads, scope, receive, send)
+
+
+async def _application(scope: Message, receive: Receive, send: Send) -> None:
+    if scope["type"] == "lifespan":
+        return await _live(receive, send)
+    return await visits.observe(_dispatch, scope, receive, send)
 
 
 # Anyone can send X-Forwarded-For and X-Forwarded-Proto, so only a listed proxy's are believed.
 _proxies = [str(network) for network in settings.PROXIES]
-application = wrap_asgi_with_proxy_headers(_dispatch, _proxies) if _proxies else _dispatch
+application = wrap_asgi_with_proxy_headers(_application, _proxies) if _proxies else _application
 
 
 async def _look_up(scope: Message) -> bytes | HttpResponse | None:
@@ -73,6 +89,10 @@ async def _look_up(scope: Message) -> bytes | HttpResponse | None:
 
 async def _live(receive: Receive, send: Send) -> None:
     await receive()
+    logs.catch_the_rest()
+    pulse.start()
+    with suppress(OSError):
+        tempfile.gettempdir()  # Once the disk is full, it would find none and say so obscurely.
     threading.Thread(target=uses.keep_flushing, name="uses", daemon=True).start()
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_end_with, args=[parent], daemon=True).start()

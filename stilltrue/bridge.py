@@ -6,8 +6,9 @@ Django's own ASGI handler opens a connection for each request, and is several ti
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable, MutableMapping
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing
+from contextvars import copy_context
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -20,8 +21,16 @@ from stilltrue import garbage
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
+Route = Callable[[Message, Receive, Send], Awaitable[None]]
 
 _KEPT_IN_MEMORY = 1024 * 1024
+
+
+class Threads(ThreadPoolExecutor):
+    """Work takes its context along, so that what it logs names its request."""
+
+    def submit(self, work: Callable[..., Any], /, *given: Any, **named: Any) -> Future[Any]:
+        return super().submit(copy_context().run, work, *given, **named)
 
 
 async def respond(send: Send, status: int, headers: list[tuple[bytes, bytes]], body: bytes) -> None:
@@ -78,10 +87,21 @@ async def _read(receive: Receive, body: IO[bytes]) -> bool:
         message = await receive()
         if message["type"] != "http.request":
             return False
-        body.write(message.get("body", b""))
+        try:
+            body.write(message.get("body", b""))
+        except OSError:  # A full disk. A client that is cut off as it sends would miss the reply.
+            await discard_the_rest(message, receive)
+            raise
         if not message.get("more_body"):
             break
     return True
+
+
+async def discard_the_rest(message: Message, receive: Receive) -> None:
+    size = 0
+    while message.get("more_body") and size <= settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+        message = await receive()
+        size += len(message.get("body", b""))
 
 
 def _environ(scope: Message, body: IO[bytes]) -> dict[str, Any]:
@@ -107,6 +127,7 @@ def _environ(scope: Message, body: IO[bytes]) -> dict[str, Any]:
         "wsgi.url_scheme": scope["scheme"],
         "wsgi.input": body,
         "wsgi.errors": sys.stderr,
+        "stilltrue.visit": scope["visit"],
     }
 
 

@@ -4,17 +4,30 @@ import os
 import threading
 from typing import Any
 
-from celery import Celery, signals
+from celery import Celery, Task, signals
 from celery.worker import state
 
+from knowledge import outages
 from stilltrue import garbage
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "stilltrue.settings")
 
 from django.conf import settings
 
+
+class PatientTask(Task):  # type: ignore[type-arg]
+    """An outage isn't a task's failure. The work is still in the database, and is found again."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> None:
+        with outages.tolerated():
+            self.run(*args, **kwargs)
+
+
 app = Celery(
-    "stilltrue", broker=settings.REDIS_URL or "memory://localhost/", include=["checkers.tasks"]
+    "stilltrue",
+    broker=settings.REDIS_URL or "memory://localhost/",
+    include=["checkers.tasks"],
+    task_cls=PatientTask,
 )
 app.conf.update(
     task_default_queue="stilltrue",
@@ -34,10 +47,15 @@ app.conf.update(
     # No task here is acknowledged late, so this only stops a warning.
     worker_cancel_long_running_tasks_on_connection_loss=True,
     worker_enable_remote_control=False,
-    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
 )
 # Otherwise tasks sent from another thread go to a default app, and never run.
 app.set_default()
+
+
+@signals.setup_logging.connect
+def keep_our_logging(**_: Any) -> None:
+    """Celery sets up its own unless something listens for this."""
 
 
 @signals.worker_ready.connect

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
@@ -48,6 +49,7 @@ def database(home: Path) -> dict[str, Any]:
         config: dict[str, Any] = dict(dj_database_url.parse(url)) if url else default
         if config["ENGINE"].endswith("sqlite3"):
             _create_private(Path(config["NAME"]))  # SQLite gives its other files the same mode.
+            config["ENGINE"] = "stilltrue.guarded_sqlite3"
             options = {
                 "init_command": _SQLITE_PRAGMAS,
                 "transaction_mode": "IMMEDIATE",
@@ -90,6 +92,25 @@ def requests_per_minute() -> int:
     return int(stated)
 
 
+def metrics_token() -> str:
+    token = os.environ.get("STILLTRUE_METRICS_TOKEN", "").strip()
+    if token and not (len(token) >= 16 and token.isascii() and token.isprintable()):
+        raise ImproperlyConfigured(
+            "STILLTRUE_METRICS_TOKEN must be 16 ASCII characters or more. "
+            "Make one with: openssl rand -hex 32"
+        )
+    return token
+
+
+def log_level() -> str:
+    return _one_of("STILLTRUE_LOG_LEVEL", ["info", "warning", "error"], "warning")
+
+
+def log_format() -> str:
+    is_watched = sys.stderr is not None and sys.stderr.isatty()
+    return _one_of("STILLTRUE_LOG_FORMAT", ["json", "text"], "text" if is_watched else "json")
+
+
 def meaning_model() -> str:
     stated = os.environ.get("STILLTRUE_MEANING", "").strip()
     switch = dict.fromkeys(["on", "1", "true"], "Xenova/all-MiniLM-L6-v2")
@@ -103,6 +124,13 @@ def public_url() -> SplitResult:
     ):
         raise ImproperlyConfigured("STILLTRUE_URL must look like https://stilltrue.example.com.")
     return url
+
+
+def _one_of(variable: str, choices: list[str], default: str) -> str:
+    stated = os.environ.get(variable, "").strip().lower() or default
+    if stated not in choices:
+        raise ImproperlyConfigured(f"{variable} must be one of: {', '.join(choices)}.")
+    return stated
 
 
 def _create_private(path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from concurrent.futures import Executor
+from contextvars import Context
 from importlib import import_module
 from typing import Any
 
@@ -43,7 +44,7 @@ class McpRoute:
             return
         if self._started is None:
             self._started = loop.create_future()
-            self._running = loop.create_task(self._run(self._started))
+            self._running = loop.create_task(self._run(self._started), context=Context())
         sessions = await asyncio.shield(self._started)
         await sessions.handle_request({**scope, "actor": admitted}, receive, send)
 

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 from stilltrue import environment
+from stilltrue.monitoring import logs
 
 HOME = environment.home()
 SECRET_KEY = environment.secret_key(HOME)
@@ -11,6 +12,7 @@ ALLOW_NETWORKS = environment.networks("STILLTRUE_ALLOW_NETWORKS")
 PROXIES = environment.networks("STILLTRUE_PROXIES")
 REQUESTS_PER_MINUTE = environment.requests_per_minute()
 MEANING_MODEL = environment.meaning_model()
+METRICS_TOKEN = environment.metrics_token()
 WORKER_THREADS = 64
 
 _public = environment.public_url()
@@ -55,6 +57,8 @@ INSTALLED_APPS = [
     "ninja",
 ]
 MIDDLEWARE = [
+    "stilltrue.middleware.name_the_route",
+    "stilltrue.middleware.probes_first",
     "django.middleware.security.SecurityMiddleware",
     "stilltrue.middleware.content_security_policy",
     "stilltrue.middleware.wrong_method_as_problem",
@@ -92,15 +96,5 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "django": {"handlers": [], "level": "ERROR"},
-        # Its warnings quote URLs, which may hold secrets.
-        "urllib3": {"level": "ERROR"},
-    },
-}
+LOG_LEVEL = environment.log_level()
+LOGGING = logs.configuration(environment.log_format(), LOG_LEVEL)

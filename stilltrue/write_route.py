@@ -1,19 +1,18 @@
 """Gathers each token's single writes while its previous commit is under way."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor
+from contextvars import Context
 
 from django.http import HttpResponse
 
 from knowledge.api import direct_writes
 from knowledge.api.direct_writes import Sent
-from stilltrue.bridge import Message, Receive, Send, read_ahead, respond_with
+from stilltrue.bridge import Message, Receive, Route, Send, read_ahead, respond_with
 
 LARGEST_BODY = 64 * 1024
 MOST_TOGETHER = 200
 
-Route = Callable[[Message, Receive, Send], Awaitable[None]]
 _Waiting = tuple[Sent, asyncio.Future[HttpResponse | None]]
 
 
@@ -38,7 +37,8 @@ class WriteRoute:
     def _join(self, token: str, sent: Sent) -> asyncio.Future[HttpResponse | None]:
         if token not in self._waiting:
             self._waiting[token] = []
-            task = asyncio.create_task(self._commit_all(token))
+            # It serves many requests, so it has the context of none.
+            task = asyncio.create_task(self._commit_all(token), context=Context())
             self._committing.add(task)
             task.add_done_callback(self._committing.discard)
         reply = asyncio.get_running_loop().create_future()

@@ -17,6 +17,9 @@ _FIND = """
     WHERE t.prefix = %s
 """
 
+# The space of each token that has been let in, by its prefix. It is only for the log.
+_spaces: dict[str, str] = {}
+
 
 def hash_secret(secret: str) -> str:
     # 256 random bits can't be guessed, so a slow or keyed hash would add nothing.
@@ -53,8 +56,15 @@ def authenticate(authorization: str) -> Actor:
         if hmac.compare_digest(digest, hash_secret(secret)):
             if ends_at is not None and ends_at <= clock.now():
                 raise UnauthorizedError("This token was revoked or has expired. Ask for a new one.")
+            _spaces[secret[:PREFIX_LENGTH]] = space
             return Actor(space_id, space, "agent", name, Scope[scope.upper()], subject, token_id)
     raise UnauthorizedError("This store has no such token. Get one with: token create NAME")
+
+
+def known_token(authorization: str) -> tuple[str, str] | tuple[None, None]:
+    """The prefix and space of a token that this process has let in. Other text isn't repeated."""
+    prefix = authorization.partition(" ")[2].strip()[:PREFIX_LENGTH]
+    return (prefix, _spaces[prefix]) if prefix in _spaces else (None, None)
 
 
 def local_agent(space: Space, name: str, scope: Scope, subject: str) -> Actor:

@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja.errors import HttpError, ValidationError
 
+from knowledge import outages
 from knowledge.bodies import TOO_LARGE
 from knowledge.errors import InvalidError, RefusedError, TooLargeError, TooManyRequestsError
 from knowledge.fields import problems
@@ -40,6 +40,12 @@ def problem(status: int, detail: str, causes: Sequence[RefusedError] = ()) -> Ht
     return response
 
 
+def unavailable(detail: str) -> HttpResponse:
+    response = problem(503, detail)
+    response["Retry-After"] = outages.RETRY_AFTER_SECONDS
+    return response
+
+
 def refusal(*causes: RefusedError) -> HttpResponse:
     response = problem(causes[0].status, " ".join(map(str, causes)), causes)
     if isinstance(causes[0], TooManyRequestsError):
@@ -60,10 +66,9 @@ def explain(request: HttpRequest, error: Exception) -> HttpResponse:
             return refusal(TooLargeError(TOO_LARGE))
         case SuspiciousOperation():
             return refusal(InvalidError("The request has too many parameters."))
-        case OperationalError() | InterfaceError():
-            logger.error("The database is unavailable: %s", error)
-            return problem(503, "The database is unavailable. Retry shortly.")
-    logger.exception("%s %s failed", request.method, request.path)
+    if outages.is_outage(error):
+        return unavailable(outages.report(error))
+    logger.error("A request failed", exc_info=error)
     return problem(500, "Stilltrue failed; the cause is in its log.")
 
 

@@ -7,10 +7,11 @@ from concurrent.futures import Executor
 from typing import Any, TypeVar
 
 import msgspec
-from django.db import InterfaceError, OperationalError, close_old_connections
+from django.db import close_old_connections
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
+from knowledge import outages
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.errors import RefusedError, unknown
 from knowledge.mcp import resources
@@ -106,12 +107,9 @@ async def _run(threads: Executor, work: Callable[..., T], *arguments: Any) -> T:
             return work(*arguments)
         except RefusedError as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
-        except (OperationalError, InterfaceError) as error:
-            logger.error("The database is unavailable: %s", error)
-            raise MCPError(
-                types.INTERNAL_ERROR, "The database is unavailable. Retry shortly."
-            ) from None
-        except Exception:
+        except Exception as error:
+            if outages.is_outage(error):
+                raise MCPError(types.INTERNAL_ERROR, outages.report(error)) from None
             logger.exception("An MCP request failed")
             raise MCPError(
                 types.INTERNAL_ERROR, "Stilltrue failed; the cause is in its log."

@@ -39,7 +39,7 @@ def in_space(view: View) -> View:
         try:
             response = view(request, as_operator(request.user, space), **arguments)
         except RefusedError as error:
-            response = _refusal(request, error)
+            response = refusal(request, error)
         patch_vary_headers(response, ["HX-Request", "HX-Target"])
         response["Cache-Control"] = "no-store"
         return response
@@ -103,7 +103,7 @@ def _to_sign_in(request: HttpRequest) -> HttpResponse:
         return redirect_to_login(request.path)
 
 
-def _refusal(request: HttpRequest, error: RefusedError) -> HttpResponse:
+def refusal(request: HttpRequest, error: RefusedError) -> HttpResponse:
     named = error.status == 422 and error.field
     context = {
         "message": f"{error.field.replace('_', ' ').capitalize()}: " * bool(named) + error.message,

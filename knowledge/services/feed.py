@@ -5,7 +5,7 @@ from typing import Annotated
 from django.db.models import Max
 from pydantic import Field, StringConstraints
 
-from knowledge import sql
+from knowledge import outages, sql
 from knowledge.accounts.actors import Actor
 from knowledge.accounts.models import Space
 from knowledge.errors import InvalidError, unknown
@@ -43,7 +43,8 @@ def follow(actor: Actor, query: Following) -> Stretch:
     audience = Audience(actor.space_id, subjects, types)
     # So that what time alone has done is in the feed even while no worker runs.
     if turns.spaces_to_catch_up().filter(pk=actor.space_id).exists():
-        turns.announce_some(actor.space_id)
+        with outages.tolerated():
+            turns.announce_some(actor.space_id)
     found = events_after(audience, _position(actor, query.cursor), query.limit)
     missed = found.missed and query.cursor is not None
     with patience(query.wait) as time_to_wait:

@@ -1,7 +1,7 @@
 """What agents have read, buffered so that a read never waits for a write.
 
 A crash loses the last few seconds of tallies. It loses no recheck for long, since the next read
-or the schedule asks again.
+or the schedule asks again. Through an outage, tallies are held until they can be written.
 """
 
 import logging
@@ -9,10 +9,11 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from itertools import islice
 
 from django.db import close_old_connections
 
-from knowledge import clock, sql
+from knowledge import clock, outages, sql
 from knowledge.accounts.actors import Actor
 from knowledge.accounts.models import Space
 from knowledge.models import Checker, Traffic, Use
@@ -26,6 +27,7 @@ from knowledge.store.rows import Row
 FLUSH_SECONDS = 3
 USES_KEPT = 90 * DAY
 MOST_UNHEARD = 100_000
+MOST_TALLIES_HELD = 100_000
 _SHORTEST_GAP_SECONDS = 0.1
 
 # A fact or a token may have been deleted since the read.
@@ -104,7 +106,8 @@ def flush_rechecks() -> None:
 
 
 def flush() -> None:
-    flush_rechecks()
+    with outages.tolerated():
+        flush_rechecks()
     with _lock:
         tallies = dict(_tallies)
         used = _tokens | {key[1] for key in tallies}
@@ -112,6 +115,18 @@ def flush() -> None:
         _tokens.clear()
     if not used:
         return
+    try:
+        _record(tallies, used)
+    except Exception as error:
+        if not outages.is_outage(error):
+            raise
+        outages.report(error)
+        with _lock:
+            _tokens.update(used)
+            _tallies.update(dict(islice(tallies.items(), MOST_TALLIES_HELD)))
+
+
+def _record(tallies: dict[Read, int], used: set[int]) -> None:
     with writing():
         store(tallies)
         if _schedule_is_listening():
@@ -152,8 +167,9 @@ def keep_flushing() -> None:
                 flushed = time.monotonic()
                 flush()
             else:
-                flush_rechecks()
+                with outages.tolerated():
+                    flush_rechecks()
         except Exception:
             logger.exception("Couldn't record recent reads")
-            close_old_connections()
+        close_old_connections()
         time.sleep(_SHORTEST_GAP_SECONDS)

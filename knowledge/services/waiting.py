@@ -9,7 +9,7 @@ from typing import Annotated
 from django.db.models import Q
 from pydantic import Field
 
-from knowledge import clock
+from knowledge import clock, outages
 from knowledge.accounts.actors import Actor
 from knowledge.models import Recheck
 from knowledge.reads.upkeep import budget_left
@@ -65,7 +65,8 @@ def after_rechecks(actor: Actor, read: Callable[[], Found], seconds: float) -> F
                 asked |= uses.ask_again(actor, judge, reading)
             if asked in ({}, earlier):
                 break
-            _wait_for(list(asked), time_to_wait)
+            with outages.tolerated():  # A full disk takes no rechecks, but can still be read.
+                _wait_for(list(asked), time_to_wait)
             found = read()
     return found
 

@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from django.db import OperationalError
 from django.db.models import Q, QuerySet
 
-from knowledge import clock
+from knowledge import clock, outages
 from knowledge.accounts.actors import Actor, Scope
 from knowledge.accounts.models import Space
 from knowledge.accounts.spaces import keeper
@@ -140,9 +139,9 @@ def work_on(job_id: int) -> None:
 
     try:
         _do(job, progress)
-    except (importing.OvertakenError, OperationalError):
-        raise  # The job is as sound as it was, and whoever has the lease next goes on with it.
     except Exception as error:
+        if isinstance(error, importing.OvertakenError) or outages.is_outage(error):
+            raise  # The job is as sound as it was, and whoever has the lease next goes on with it.
         if not isinstance(error, RefusedError):
             logger.exception("Import %s failed", job_id)
         cause = (

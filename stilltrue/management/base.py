@@ -7,14 +7,16 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
-from django.db import OperationalError, connection
+from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from knowledge import sql
+from knowledge import outages, sql
 from knowledge.accounts.actors import Scope
 from knowledge.accounts.spaces import DEFAULT_SPACE
 from knowledge.errors import InvalidError, RefusedError, unknown
+from stilltrue.monitoring import logs
+from stilltrue.monitoring.pulse import pulse
 
 COMMAND_LINE = "command line"
 
@@ -36,10 +38,11 @@ class StoreCommand(BaseCommand):
             self.run(**options)
         except (RefusedError, ImproperlyConfigured) as error:
             raise CommandError(str(error)) from None
-        except OperationalError as error:
-            raise CommandError(
-                f"The database is unavailable. Check DATABASE_URL. {error}"
-            ) from None
+        except Exception as error:
+            if not outages.is_outage(error):
+                raise
+            remedy = "Check the disk" if sql.on_sqlite() else "Check DATABASE_URL"
+            raise CommandError(f"{outages.cause_of(error)}. {remedy}. {error}") from None
 
     def run(self, **options: Any) -> None:
         raise NotImplementedError
@@ -75,6 +78,12 @@ def load_meaning() -> None:
         from knowledge.search.encoder import encoder
 
         encoder()
+
+
+def keep_watch() -> None:
+    """For a command that runs until it is stopped."""
+    logs.catch_the_rest()
+    pulse.start()
 
 
 def migrate() -> None:

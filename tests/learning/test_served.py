@@ -1,7 +1,7 @@
 """A budget under a real `serve`, where only the dispatcher sets learning and planning going."""
 
 from tests.support.agent import ago
-from tests.support.live import Installation
+from tests.support.live import Installation, shows_a_crash
 from tests.support.programs import until
 
 KEYS = [f"k{n}" for n in range(40)]
@@ -25,4 +25,4 @@ def test_a_served_store_spends_a_budget_and_learns_from_it(tmp_path, postgresql,
         assert sorted(source.paths) == sorted(f"/{key}" for key in KEYS)
         view = agent.read("k0", chance=True)
         assert (view["value"], view["chance"] > 0.9) == (1, True)
-        assert "Traceback" not in installation.output()
+        assert not shows_a_crash(installation.output())

@@ -5,6 +5,7 @@ import stat
 import httpx
 import pytest
 
+from tests.support.live import shows_a_crash
 from tests.support.programs import listening, until
 
 
@@ -45,7 +46,11 @@ def test_a_user_signs_in_behind_a_tls_proxy_and_no_link_is_logged(installation):
 
 
 @pytest.mark.parametrize(
-    "name", ["DATABASE_URL", "REDIS_URL", "STILLTRUE_ALLOW_NETWORKS", "STILLTRUE_URL"]
+    "name",
+    [
+        *("DATABASE_URL", "REDIS_URL", "STILLTRUE_ALLOW_NETWORKS", "STILLTRUE_URL"),
+        *("STILLTRUE_LOG_LEVEL", "STILLTRUE_LOG_FORMAT", "STILLTRUE_METRICS_TOKEN"),
+    ],
 )
 def test_a_bad_setting_stops_start_up_and_is_named(installation, name):
     done = installation.run("token", "list", check=False, **{name: "nonsense"})
@@ -69,7 +74,7 @@ def test_a_signal_stops_all_of_it_even_with_a_check_hanging(installation, source
     server.send_signal(stop)
     assert server.wait(30) == (-stop if stop == signal.SIGKILL else 0)
     until(lambda: not listening(installation.port))
-    assert "Traceback" not in installation.output()
+    assert not shows_a_crash(installation.output())
     if stop != signal.SIGKILL:  # The check was handed back, and needn't wait out its lease.
         installation.serve()
         until(lambda: len(source.paths) == 2)

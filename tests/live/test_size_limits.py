@@ -11,7 +11,7 @@ import pytest
 from tests.api.test_bad_input import nested
 from tests.support.agent import on
 from tests.support.caps import MIB, Capped
-from tests.support.live import RemoteAgent
+from tests.support.live import RemoteAgent, shows_a_crash
 
 REQUEST, VALUE = 16 * MIB, 256 * 1024
 # Far more than is needed, and far less than any step that is worse than linear would take.
@@ -95,7 +95,7 @@ def imported(served, agent, *bodies, as_list=False):
     arguments = ("import", file, "--space", agent.space)
     status, output = served.command(*arguments, seconds=CPU_SECONDS_FOR_A_FULL_BATCH)
     assert status in (0, 1)
-    assert "Traceback" not in output
+    assert not shows_a_crash(output)
     return status == 0, output
 
 

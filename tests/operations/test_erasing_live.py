@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.operations.traces import files_with
 from tests.support.agent import on
+from tests.support.live import shows_a_crash
 
 MARK = "zq7mark"
 
@@ -35,7 +36,7 @@ def test_the_command_while_the_server_runs(installation, postgresql):
     assert admin.read("k0", subject="stays")["verdict"] == "in"
     admin.write("later", 1)
     assert "no such subject" in installation.run(*arguments, "--yes", check=False).stderr
-    assert "Traceback" not in installation.output()
+    assert not shows_a_crash(installation.output())
 
 
 def test_a_large_file_is_rewritten_and_loses_no_write(installation, postgresql):

@@ -52,6 +52,8 @@ HTTP = {"type": "http", "url": "{source}"}
 
 ROUTES = [
     public("GET /healthz", 200),
+    public("GET /readyz", 503),  # Only a process that serves is ever ready.
+    public("GET /metrics", 404),
     public("GET /api/v1/openapi.json", 200),
     public("GET /api/v1/docs", 200),
     public("GET /api/v1/", 404),

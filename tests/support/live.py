@@ -17,6 +17,11 @@ PYTHON = os.environ.get("PRODUCT_PYTHON", sys.executable)
 MANAGE = [PYTHON, str(Path(__file__).parents[2] / "manage.py")]
 
 
+def shows_a_crash(output):
+    """As Python prints one, or as the log holds one."""
+    return "Traceback" in output or '"exceptions": ' in output
+
+
 class RemoteAgent(Api):
     def __init__(self, url, token):
         self.token = token

@@ -13,7 +13,13 @@ from knowledge.fields import parse
 from knowledge.services import uses
 from knowledge.services.access import NewToken
 from stilltrue.celery import EmbeddedWorker
-from stilltrue.management.base import StoreCommand, add_agent_options, highest_scope, load_meaning
+from stilltrue.management.base import (
+    StoreCommand,
+    add_agent_options,
+    highest_scope,
+    keep_watch,
+    load_meaning,
+)
 from stilltrue.mcp_transports import over_stdio
 
 GRACE_SECONDS = 1
@@ -30,6 +36,7 @@ class Command(StoreCommand):
         scope = highest_scope(options["scopes"])
         actor = local_agent(ensure_space(options["space"]), "mcp", scope, subject)
         load_meaning()
+        keep_watch()
         worker = None if settings.REDIS_URL else EmbeddedWorker()
         if worker:
             worker.start()

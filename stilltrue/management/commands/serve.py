@@ -17,7 +17,8 @@ from checkers.demo.space import load_on_first_start
 from knowledge.accounts import people
 from knowledge.accounts.spaces import DEFAULT_SPACE, ensure_space
 from stilltrue.celery import EmbeddedWorker
-from stilltrue.management.base import StoreCommand, load_meaning
+from stilltrue.management.base import StoreCommand, keep_watch, load_meaning
+from stilltrue.monitoring import counters_folder
 
 GRACE_SECONDS = 3
 
@@ -51,6 +52,7 @@ class Command(StoreCommand):
             settings.PUBLIC_URL or f"http://{_in_url(local)}:{port}", options["link"]
         )
         connections.close_all()
+        keep_watch()
 
         server = Granian(
             "stilltrue.asgi:application",
@@ -61,7 +63,8 @@ class Command(StoreCommand):
             websockets=False,
             respawn_failed_workers=True,
             workers_kill_timeout=GRACE_SECONDS,
-            log_level=LogLevels.error,
+            log_level=LogLevels(settings.LOG_LEVEL),
+            log_dictconfig=settings.LOGGING,
         )
         worker = None if settings.REDIS_URL else EmbeddedWorker()
         if worker:
@@ -69,7 +72,8 @@ class Command(StoreCommand):
         threading.Thread(target=_greet, args=[local, port, greeting], daemon=True).start()
         status = 1
         try:
-            server.serve()
+            with counters_folder.shared_with_children():
+                server.serve()
             status = 0
         finally:
             if worker:

@@ -5,7 +5,7 @@ from django.core.management import CommandError
 from django.db import connections
 
 from stilltrue.celery import app
-from stilltrue.management.base import StoreCommand, load_meaning
+from stilltrue.management.base import StoreCommand, keep_watch, load_meaning
 
 
 class Command(StoreCommand):
@@ -16,6 +16,7 @@ class Command(StoreCommand):
             raise CommandError("Set REDIS_URL. Without it, `serve` runs the rechecks itself.")
         load_meaning()
         connections.close_all()
+        keep_watch()
         self.stdout.write("Stilltrue's worker is starting.")
         quietly = ["--without-gossip", "--without-heartbeat", "--without-mingle"]
         app.worker_main(["--quiet", "worker", *quietly])

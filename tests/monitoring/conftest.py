@@ -1,0 +1,3 @@
+from tests.live.conftest import installation
+
+__all__ = ["installation"]
