@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import tempfile
 import threading
+from collections.abc import Awaitable
 from contextlib import suppress
 from functools import partial
 
@@ -61,10 +62,10 @@ async def _dispatch(scope: Message, receive: Receive, send: Send) -> None:
     return await bridge.call(_django, threads, scope, receive, send)
 
 
-async def _application(scope: Message, receive: Receive, send: Send) -> None:
+def _application(scope: Message, receive: Receive, send: Send) -> Awaitable[None]:
     if scope["type"] == "lifespan":
-        return await _live(receive, send)
-    return await visits.observe(_dispatch, scope, receive, send)
+        return _live(receive, send)
+    return visits.observe(_dispatch, scope, receive, send)
 
 
 # Anyone can send X-Forwarded-For and X-Forwarded-Proto, so only a listed proxy's are believed.

@@ -3,16 +3,15 @@
 import logging
 import re
 from collections.abc import Awaitable
-from functools import cache
 from time import perf_counter
 from uuid import uuid4
 
 from django.http import HttpRequest
-from prometheus_client import Histogram
 
 from knowledge.accounts.tokens import known_token
 from knowledge.api.replies import explain
 from stilltrue.bridge import Message, Receive, Route, Send, respond_with
+from stilltrue.monitoring import durations
 from stilltrue.monitoring.logs import current_visit
 
 UNMATCHED = "unmatched"
@@ -20,14 +19,6 @@ UNMATCHED = "unmatched"
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
 # What nginx and Envoy make. Any other text might be somebody's data.
 _PROXYS_ID = re.compile(rb"[0-9a-fA-F-]{32,36}")
-
-_durations = Histogram(
-    "stilltrue_request_duration_seconds",
-    "From a request's arrival to the end of its reply.",
-    ["method", "route", "status"],
-    buckets=(0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 30),
-)
-_series = cache(_durations.labels)
 
 logger = logging.getLogger("stilltrue.requests")
 
@@ -42,7 +33,7 @@ class Visit:
     route = UNMATCHED
     space: str | None = None
     status = 0
-    is_logged = False
+    _logged_at = logging.NOTSET
     _id = ""
 
     def __init__(self, scope: Message, send: Send) -> None:
@@ -59,18 +50,16 @@ class Visit:
     def send(self, message: Message) -> Awaitable[None]:
         if not self.status:
             self.status = message["status"]
-            if logger.isEnabledFor(self._level()):
-                self.is_logged = True
+            level = logging.ERROR if self.status == 500 else logging.INFO
+            if logger.isEnabledFor(level):
+                self._logged_at = level
                 message["headers"] = [*message["headers"], (b"x-request-id", self.id.encode())]
         return self._send(message)
 
     def end(self, seconds: float) -> None:
         method = self._method if self._method in _METHODS else "OTHER"
-        try:  # noqa: SIM105 (`suppress` costs more)
-            _series(method, self.route, self.status).observe(seconds)
-        except OSError:  # No room for a new series.
-            pass
-        if self.is_logged:
+        durations.add(method, self.route, self.status, seconds)
+        if self._logged_at:
             token, space = known_token(self._header(b"authorization").decode("latin-1"))
             fields = {
                 "method": method,
@@ -80,10 +69,7 @@ class Visit:
                 "space": self.space or space,
                 "token": token,
             }
-            logger.log(self._level(), "request", extra={"fields": fields})
-
-    def _level(self) -> int:
-        return logging.ERROR if self.status == 500 else logging.INFO
+            logger.log(self._logged_at, "request", extra={"fields": fields})
 
     def _header(self, name: bytes) -> bytes:
         value: bytes = dict(self._headers).get(name, b"")

@@ -25,6 +25,8 @@ def test_every_scrape_counts_the_requests_of_every_door_and_process(installation
     installation.env["STILLTRUE_METRICS_TOKEN"] = METRICS_TOKEN
     installation.serve("--workers", "2")
     agent, browser = installation.agent(), signed_in(installation)
+    browser.get("/spaces/default/facts/")
+    browser.get("/static/logo.svg")
     for number in range(20):
         newcomer = RemoteAgent(installation.url, agent.token)
         newcomer.write("k", number)
@@ -34,11 +36,11 @@ def test_every_scrape_counts_the_requests_of_every_door_and_process(installation
         assert newcomer.send("GET", f"/typed{number}").status_code == 404
         assert newcomer.send(f"TYPED{number}", "/api/v1/facts").status_code == 405
         newcomer.http.close()
-    browser.get("/spaces/default/facts/")
-    browser.get("/static/logo.svg")
     with connected(over_http(installation, agent.token)) as mcp:
         mcp.call("remember", text="We ship on Mondays")
 
+    until(lambda: Scrape(installation)("request_duration_seconds_count", status="405") == 20)
+    until(lambda: Scrape(installation).requests("POST", "/mcp", 200))
     for _ in range(6):
         scrape = Scrape(installation)
         assert scrape.requests("POST", "/api/v1/facts", 200) == 20
@@ -49,8 +51,8 @@ def test_every_scrape_counts_the_requests_of_every_door_and_process(installation
     assert scrape.requests("GET", "/spaces/<space>/facts/", 200) == 1
     assert scrape.requests("GET", "/login/<slug:secret>/", 302) == 1
     assert scrape.requests("GET", "/static/", 200) == 1
-    assert scrape.requests("POST", "/mcp", 200) > 0
     assert scrape("request_duration_seconds_sum", route=LOOKUP) > 0
+    assert scrape("request_duration_seconds_bucket", route=LOOKUP, le="30.0") == 40
     assert "typed" not in scrape.text.lower()
 
     for authorization in ("", f"Bearer {agent.token}", f"Basic {METRICS_TOKEN}", "Bearer é"):

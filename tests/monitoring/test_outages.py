@@ -11,7 +11,10 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
+from django.db import OperationalError, connection
 
+from knowledge.models import Use
+from knowledge.services import uses
 from stilltrue_client import Stilltrue, UnavailableError
 from tests.monitoring.support import (
     METRICS_TOKEN,
@@ -126,7 +129,7 @@ def test_a_full_disk_refuses_writes_and_goes_on_reading(installation, source):
             agent.get("events")
             assert served.browser.get("/spaces/default/facts/").status_code == 200
             assert statuses_of_probes(installation) == [200, 200]
-            assert Scrape(installation).requests("POST", "/api/v1/batch", 503) == 1
+            until(lambda: Scrape(installation).requests("POST", "/api/v1/batch", 503) == 1)
     served.has_recovered()
 
 
@@ -160,6 +163,23 @@ def test_no_acknowledged_write_is_lost_as_the_disk_fills_and_empties(installatio
         stored = {key for (key,) in database.execute("SELECT key FROM facts_now")}
     assert set(statuses.values()) == {200, 503}
     assert stored == {key for key, status in statuses.items() if status == 200}
+
+
+def test_tallies_of_reads_wait_out_an_outage_up_to_a_limit(agent, clock, monkeypatch):
+    def full_disk(run, query, *rest):
+        if "INSERT" in query:
+            raise OperationalError
+        return run(query, *rest)
+
+    monkeypatch.setattr(uses, "MOST_TALLIES_HELD", 2)
+    agent.batch([{"key": key, "value": 1} for key in "abc"])
+    for _ in range(2):
+        agent.keys()
+        with connection.execute_wrapper(full_disk):
+            uses.flush()
+    assert not Use.objects.exists()
+    uses.flush()
+    assert [use.count for use in Use.objects.all()] == [2, 2]
 
 
 def test_an_import_that_runs_out_of_room_says_so_and_can_be_run_again(installation, tmp_path):
