@@ -7,13 +7,14 @@ from checkers import retention, tasks
 from checkers.models import CheckRun, Delivery
 from knowledge import clock as store_clock
 from knowledge import sql
-from knowledge.models import Demand, Event, Fact, Observation, Receipt, Turn, Use
+from knowledge.models import Demand, Event, Fact, Observation, Receipt, Traffic, Turn, Use
 from knowledge.services import uses
 from knowledge.store import pruning
 from tests.support import queue
 from tests.support.agent import ago, on
 
-DAYS_KEPT = {CheckRun: 7, Delivery: 7, Session: 14, Receipt: 30, Event: 30, Turn: 30, Use: 90}
+DAYS_KEPT = {CheckRun: 7, Delivery: 7, Session: 14, Receipt: 30, Event: 30, Turn: 30}
+DAYS_KEPT |= {Use: 90, Traffic: 90}
 
 
 @pytest.fixture
