@@ -12,6 +12,7 @@ from django.db.models import Subquery
 Row = tuple[Any, ...]
 
 _ROWS_A_STATEMENT = 16
+_LONG = 16_384
 
 _decode_rows = msgspec.json.Decoder(list[Row]).decode
 
@@ -27,13 +28,22 @@ def rows(query: str, params: Sequence[Any] = ()) -> list[Row]:
         return list(cursor.fetchall())
 
 
-def many_rows(query: str, params: Sequence[Any], width: int) -> list[Row]:
-    """For hundreds of rows of text and integers. SQLite would let go of the GIL for each."""
+def many_rows(query: str, params: Sequence[Any], width: int, long: Sequence[int] = ()) -> list[Row]:
+    """For hundreds of rows of text and integers. SQLite would let go of the GIL for each.
+
+    `long` are the columns that may be long. If one is, a single text would take too much memory.
+    """
     if not on_sqlite():
         return rows(query, params)
     names = ", ".join(f"c{n}" for n in range(width))
-    as_one = f"SELECT json_group_array(json_array({names})) FROM found"
-    return _decode_rows(rows(f"WITH found({names}) AS ({query}) {as_one}", params)[0][0])
+    length = " + ".join(f"length(c{n})" for n in long) or "0"
+    as_one = f"""
+        SELECT json_group_array(json_array({names})) FILTER (WHERE {length} < {_LONG}), count(*)
+        FROM found
+    """
+    [(text, count)] = rows(f"WITH found({names}) AS ({query}) {as_one}", params)
+    found = _decode_rows(text)
+    return found if len(found) == count else rows(query, params)
 
 
 def execute(query: str, params: Sequence[Any] = ()) -> None:

@@ -27,6 +27,7 @@ from knowledge.store.catalog import current_catalog
 from knowledge.store.rows import Row
 
 MAX_PAGE_SIZE = 100_000
+CHARACTERS_A_STEP = 128  # Of a value, weighed against one step of a path in a page's size.
 FIRST_STRETCH = 1000
 # Where there is no running total, counting stops past this.
 MOST_COUNTED = 5000
@@ -118,14 +119,14 @@ def list_facts(
 def page_of(
     readings: Iterable[tuple[Judge[Row], Reading]], limit: int, cursor: Callable[[int], str] = str
 ) -> Page:
-    """Very large answers end a page early. `cursor` is given the id of its last fact."""
+    """Very large answers or values end a page early. `cursor` is given the id of its last fact."""
     found: list[tuple[Judge[Row], Reading]] = []
     size = 0
     for judge, reading in readings:
         if len(found) == limit or size > MAX_PAGE_SIZE:
             return Page(found, cursor(found[-1][1].node.id))
         found.append((judge, reading))
-        size += reading.size
+        size += reading.size + len(reading.node.value) // CHARACTERS_A_STEP
     return Page(found, None)
 
 

@@ -1,5 +1,6 @@
 """Packing a prompt: pins, and then the facts that bear on a query, within a budget of tokens."""
 
+import math
 from itertools import islice
 from typing import Annotated, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
@@ -93,9 +94,8 @@ def pack(actor: Actor, query: PromptQuery) -> Prompt:
                 prompts.line(query.style, reading),
                 packing.reliability(reading.held, ratings),
             )
-            candidates.append(
-                Candidate(reading, relevance[reading.node.id], trust, line, estimate_tokens(line))
-            )
+            cost = estimate_tokens(line, math.inf if reading.held.pinned else query.budget_tokens)
+            candidates.append(Candidate(reading, relevance[reading.node.id], trust, line, cost))
 
     lines = [prompts.opening(query.style, clock.now(), ZoneInfo(query.timezone))]
     room = query.budget_tokens - estimate_tokens(lines[0])

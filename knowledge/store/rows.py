@@ -72,6 +72,7 @@ _SELECT = """
     FROM knowledge_fact f
 """
 _SELECTED = 22
+_LONG = (6, 8)  # The value and the checker's arguments.
 # Fewer gain nothing from coming as one text, and more might make one that is too long.
 _A_CLAIMS_WORTH = range(8, 1001)
 _MOMENTS = [
@@ -178,7 +179,7 @@ def to_json(data: Any) -> str:
 
 
 def _load(query: str, param: Any, *, at_once: bool) -> list[Row]:
-    found = sql.many_rows(query, [param], _SELECTED) if at_once else sql.rows(query, [param])
+    found = sql.many_rows(query, [param], _SELECTED, _LONG) if at_once else sql.rows(query, [param])
     return [
         Row(
             f[0],

@@ -260,6 +260,20 @@ def test_refused_requests_do_not_pile_up(served, agent):
         assert "256 KiB" in door(served, agent, body)[1]
 
 
+def test_a_full_list_of_the_largest_values(served, agent):
+    served.allow_cpu(CPU_SECONDS_FOR_A_FULL_BATCH)
+    value, keys = encoded("word " * (VALUE // 5 - 1)), [str(n) for n in range(500)]
+    for start in range(0, 500, 50):
+        agent.post("batch", batch_of(write(key=k, value=value) for k in keys[start : start + 50]))
+    first = agent.get("facts", limit=500)
+    second = agent.get("facts", limit=5, cursor=first["next"])
+    listed = [each["key"] for each in first["items"] + second["items"]]
+    assert listed == keys[: len(first["items"]) + 5]
+    assert agent.keys(q="word", limit=500)
+    assert agent.post("context", {"query": "word", "budget_tokens": 2000})["items"] == []
+    assert_listed(served, agent)
+
+
 def test_a_full_batch_of_distinct_words(served, agent):
     served.allow_cpu(CPU_SECONDS_FOR_A_FULL_BATCH)
     words = map("".join, product(string.ascii_lowercase, repeat=5))

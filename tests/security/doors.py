@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import NamedTuple
 from unittest.mock import patch
+from urllib.parse import urlencode
 
 import httpx
 from django.db import connections, transaction
 
+from knowledge.api import direct, direct_writes
 from knowledge.services import uses
 from stilltrue.mcp_route import McpRoute
 
@@ -24,15 +26,18 @@ class Reply(NamedTuple):
 def url_of(route, space="default"):
     if route.path.startswith("/"):
         return route.path
-    return f"/api/v1/{route.path}" if route.door == "api" else f"/spaces/{space}/{route.path}"
+    return f"/spaces/{space}/{route.path}" if route.door == "page" else f"/api/v1/{route.path}"
 
 
 def send(world, route, client, space="default"):
     fields, url = world.filled_in(route.fields), world.filled_in(url_of(route, space))
     before = world.rows_of_the_space(), world.facts_of_alice()
     with transaction.atomic():
+        authorization = client.defaults.get("HTTP_AUTHORIZATION", "")
         if route.door == "mcp":
-            status, text = _over_mcp(route, fields, client.defaults.get("HTTP_AUTHORIZATION", ""))
+            status, text = _over_mcp(route, fields, authorization)
+        elif route.door == "shortcut" and (body := _by_shortcut(route, fields, authorization)):
+            status, text = 200, body.decode()
         else:
             status, text = _over_django(route, fields, client, url)
         after = world.rows_of_the_space(), world.facts_of_alice()
@@ -44,13 +49,23 @@ def send(world, route, client, space="default"):
 def _over_django(route, fields, client, url):
     if route.method == "GET":
         response = client.get(url, fields)
-    elif route.door == "api":
+    elif route.door in ("api", "shortcut"):
         response = client.generic(route.method, url, json.dumps(fields), "application/json")
     else:
         response = client.post(url, fields)
     if route.door == "page" and response.get("Location", "").startswith("/login/"):
         return 401, ""
     return response.status_code, response.getvalue().decode()
+
+
+def _by_shortcut(route, fields, authorization):
+    """None if it leaves the request to Django."""
+    if route.method == "GET":
+        return direct.look_up(authorization, urlencode(fields))
+    sent = direct_writes.Sent(json.dumps(fields).encode(), "")
+    [response] = direct_writes.save_all(authorization, [sent])
+    assert response is None or response.status_code == 200
+    return response and response.content
 
 
 def _over_mcp(route, fields, authorization):

@@ -23,6 +23,11 @@ def api(request, needs, /, **fields):
     return Route("api", *request.split(), needs, fields)
 
 
+def shortcut(request, needs, /, **fields):
+    """An API route as `serve` answers it, past Django where it can."""
+    return Route("shortcut", *request.split(), needs, fields)
+
+
 def page(request, needs, /, **fields):
     """Needs a role, or just an "account"."""
     method, _, path = request.partition(" ")
@@ -115,6 +120,8 @@ ROUTES = [
     api("GET tokens", "space"),
     api("POST tokens", "space", name="new"),
     api("DELETE tokens/{prefix}", "space"),
+    shortcut("GET facts/lookup", "read", **FACT),
+    shortcut("POST facts", "write", value=2, **FACT),
     mcp("tools/list", "read"),
     mcp("resources/list", "read"),
     mcp("resources/templates/list", "read"),

@@ -41,7 +41,7 @@ def assert_let_in_from(least, callers, world, route):
             assert_kept_out(reply, 403)
 
 
-@through("api", "mcp")
+@through("api", "shortcut", "mcp")
 def test_a_token_reaches_only_its_scope_space_and_subject(world, route):
     revoked = Agent("admin", name="revoked")
     Token.objects.filter(name="revoked").update(ends_at=1)
