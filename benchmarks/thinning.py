@@ -9,6 +9,7 @@ import os
 import random
 import statistics
 import tempfile
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -109,11 +110,12 @@ def thin() -> str:
     from knowledge.models import Checkpoint
     from knowledge.services.thinning import thin_some
 
-    now, turns = clock.now(), []
+    now, turns, started = clock.now(), [], time.process_time()
     while Checkpoint.objects.filter(thin_at__lte=now).exists():
         turns.append(1000 * seconds(lambda: thin_some(now)))
     return (
-        f"Thinning took {sum(turns) / 1000:.0f} s in {len(turns):,} transactions: "
+        f"Thinning took {sum(turns) / 1000:.0f} s, of which this process computed for "
+        f"{time.process_time() - started:.0f} s, in {len(turns):,} transactions: "
         f"{statistics.median(turns):.0f} ms at the median, {max(turns):.0f} ms at the longest."
     )
 

@@ -1,5 +1,7 @@
 """What is thinned and what isn't, and how that shows."""
 
+import json
+
 import pytest
 
 from checkers import tasks
@@ -210,6 +212,47 @@ def test_a_thinned_import_can_be_repeated_and_undone(agent, clock):
     assert agent.read("k")["stamp"] == before["stamp"]
     agent.write("k", "other", observed_at=ago("2d23h"))
     assert agent.read("k", known_at=imported_at)["stamp"]["n"] == 320
+
+
+def test_a_restore_may_land_within_a_run_that_was_undone(agent, clock):
+    writes = every_30s(320)
+    Agent(space="other").batch([writes[99] | {"value": "down"}])
+    bring(table(*(f"e,k,up,{write['observed_at']}" for write in writes)))
+    thin()
+    imported_at = format_instant(store_clock.now())
+    clock.advance("1s")
+    undo_import()
+    bring(exported("other"))
+    assert run_lengths() == [192]
+    assert agent.read("k", known_at=imported_at)["observed_at"] == writes[100]["observed_at"]
+    lines = map(json.loads, exported().splitlines())
+    times = [seen["observed_at"] for line in lines for seen in line.get("log", [])]
+    assert times == sorted(write["observed_at"] for write in [*writes, writes[99]])
+
+
+def test_a_restored_entry_cuts_a_run_even_if_it_was_undone(agent):
+    writes = every_30s(320)
+    bring(table(f"e,k,down,{writes[99]['observed_at']}"), space="other")
+    undo_import()
+    agent.batch(writes)
+    thin()
+    bring(exported("other"))
+    assert run_lengths() == [100, 92]
+
+
+def test_late_writes_on_both_sides_of_a_checkpoint_amid_confirmations_of_one_moment(agent, clock):
+    agent.batch([{"key": "k", "value": "up"}] * 100)
+    clock.advance("1h")
+    agent.batch(every_30s(10, since="50m"))
+    agent.act("refute", "k")
+    clock.advance("2h")
+    agent.batch(every_30s(209, since="2h"))
+    late = every_30s(1, since="179m") + every_30s(1, since="4h")
+    clock.advance("1d")
+    thin()
+    assert run_lengths()[0] == 110
+    agent.batch(late)
+    assert agent.read("k")["stamp"]["n"] == 322
 
 
 def test_the_learner_makes_the_same_of_a_thinned_log(agent):
