@@ -6,7 +6,8 @@ class KnowledgeConfig(AppConfig):
     name = "knowledge"
 
     def ready(self) -> None:
-        from knowledge.store import facts_now
+        from knowledge.store import facts_now, statistics
 
         pre_migrate.connect(facts_now.drop_for_migration, sender=self)
         post_migrate.connect(facts_now.create, sender=self)
+        post_migrate.connect(statistics.fix, sender=self)

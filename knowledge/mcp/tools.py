@@ -15,6 +15,7 @@ from knowledge.reads import relations
 from knowledge.reads.history import history
 from knowledge.reads.listing import Filters, Paging, list_facts
 from knowledge.reads.lookup import address_of, examine
+from knowledge.reads.sieves import Sieve
 from knowledge.reads.views import event_view, prompt_view, tree_node, view
 from knowledge.requests import Action, AnswerWrite, FactWrite, Place
 from knowledge.rules.values import Json, Value
@@ -86,7 +87,7 @@ def remember(actor: Actor, arguments: FactWrite) -> Json:
     itself = Q(**address._asdict())
     similar = [
         (judge, found)
-        for judge, found in list_facts(actor, alike, ~itself).found
+        for judge, found in list_facts(actor, alike, Sieve(~itself)).found
         if (other := found.node.address).is_note
         and other.subject == address.subject
         and not found.because

@@ -21,7 +21,7 @@ from knowledge.reads.items import proposals_for
 from knowledge.reads.listing import Paging, facts_of
 from knowledge.reads.lookup import address_of, examine
 from knowledge.reads.relations import dependents
-from knowledge.reads.timed import with_verdict
+from knowledge.reads.sieves import with_verdict
 from knowledge.reads.told import who_was_told
 from knowledge.requests import Place
 from knowledge.rules.reading import Judge, Reading

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -11,13 +11,13 @@ from django.views.decorators.http import require_safe
 from knowledge import clock
 from knowledge.accounts.actors import Actor
 from knowledge.fields import RowId, Strict, Subject, parse
-from knowledge.models import Use
+from knowledge.models import Fact, Recheck, Use
 from knowledge.pages.overview import Span
 from knowledge.pages.shell import filled_in, in_space, keeping_rows, page
 from knowledge.reads import overview
 from knowledge.reads.listing import Filters, facts_of, list_facts, read_all, subjects_starting
 from knowledge.reads.lookup import examine_by_id
-from knowledge.reads.timed import expiring
+from knowledge.reads.sieves import Sieve, expiring
 from knowledge.rules.sentences import label
 from knowledge.rules.times import parse_duration
 from knowledge.store import graph
@@ -69,13 +69,12 @@ def facts_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     narrowing = parse(Narrowing, own)
     show = narrowing.show or ""
     filters = parse(Filters, {"limit": ROWS_A_PAGE, **_CONDITIONS.get(show, {}), **chosen})
-    tests, cursor = {}, None
-    soon = expiring(clock.now()) if narrowing.only == "expiring" else None
+    sieves, cursor = {}, None
     if (kept := kept_ids(request, actor)) is not None:
         found = list(read_all(actor.space_id, kept))
     else:
-        tests = _tests(actor, narrowing)
-        found, cursor = list_facts(actor, filters, *tests.values(), timed=soon, newest_first=True)
+        sieves = _sieves(actor, narrowing)
+        found, cursor = list_facts(actor, filters, *sieves.values(), newest_first=True)
     return page(
         request,
         actor,
@@ -85,7 +84,7 @@ def facts_page(request: HttpRequest, actor: Actor) -> HttpResponse:
         cursor=cursor,
         filters=filters,
         show=show,
-        narrowed_to=[*tests, *(["Expires within 7 days"] if soon else [])],
+        narrowed_to=list(sieves),
         carried={name: text for name, text in own.items() if name not in ("show", "rows")},
         conditions=_CONDITIONS,
         kinds=current_catalog(actor.space_id).kinds,
@@ -102,23 +101,27 @@ def subjects(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "parts/subject_options.html", {"subjects": found})
 
 
-def _tests(actor: Actor, narrowing: Narrowing) -> dict[str, Q]:
+def _sieves(actor: Actor, narrowing: Narrowing) -> dict[str, Sieve]:
     """Each under the words that the page shows for it."""
-    tests = {}
+    sieves, now = {}, clock.now()
     if narrowing.met:
         since = overview.window_start(parse_duration(narrowing.span))
-        uses = Use.objects.filter(space_id=actor.space_id, hour__gte=since, met=narrowing.met)
+        uses = Use.objects.filter(hour__gte=since, met=narrowing.met)
         words = f"Read while {narrowing.met} in the last {narrowing.span}"
-        tests[words] = Q(id__in=uses.values("fact_id"))
-    if narrowing.only and narrowing.only != "expiring":
-        words, test = {
-            "due": ("Due for a recheck", Q(recheck__not_before__lte=clock.now())),
-            "failing": ("Its recheck is failing", Q(recheck__failures__gt=0)),
-            "flapping": ("Goes back and forth", Q(flaps=True)),
+        read = uses.filter(space_id=actor.space_id).values_list("fact_id", flat=True)
+        sieves[words] = Sieve(Q(Exists(uses.filter(fact=OuterRef("pk")))), [read])
+    if narrowing.only:
+        jobs = Recheck.objects.filter(checker__space_id=actor.space_id).values_list("pk", flat=True)
+        words, sieve = {
+            "expiring": ("Expires within 7 days", expiring(now)),
+            "due": ("Due for a recheck", Sieve.among(jobs.filter(not_before__lte=now))),
+            "failing": ("Its recheck is failing", Sieve.among(jobs.filter(failures__gt=0))),
+            "flapping": ("Goes back and forth", Sieve.ordered(flaps=True)),
         }[narrowing.only]
-        tests[words] = test
+        sieves[words] = sieve
     if narrowing.rests_on:
         _, fact = examine_by_id(actor, narrowing.rests_on)
+        above = Fact.objects.filter(id__in=graph.resting_on([fact.node.id]))
         words = f"Rests on {label(fact.node.address)}"
-        tests[words] = Q(id__in=graph.resting_on([fact.node.id]))
-    return tests
+        sieves[words] = Sieve.among(above.values_list("id", flat=True))
+    return sieves

@@ -8,13 +8,13 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from pydantic import Field
 
-from knowledge import clock, sql
+from knowledge import clock
 from knowledge.accounts.actors import Actor
 from knowledge.errors import InvalidError
 from knowledge.fields import Name, Note, Part, Strict, Subject
 from knowledge.models import Dependency, Fact
 from knowledge.reads.lookup import judge_now
-from knowledge.reads.timed import Timed, by_state, by_verdict
+from knowledge.reads.sieves import Sieve, by_state, by_verdict, few_ids, first_ids, within
 from knowledge.rules.addresses import SHARED
 from knowledge.rules.ageing import State, Verdict
 from knowledge.rules.reading import Judge, Reading
@@ -28,7 +28,6 @@ from knowledge.store.rows import Row
 
 MAX_PAGE_SIZE = 100_000
 CHARACTERS_A_STEP = 128  # Of a value, weighed against one step of a path in a page's size.
-FIRST_STRETCH = 1000
 # Where there is no running total, counting stops past this.
 MOST_COUNTED = 5000
 
@@ -107,13 +106,11 @@ def visible_subjects(actor: Actor, subject: str | None, all_subjects: bool) -> l
     return None
 
 
-def list_facts(
-    actor: Actor, filters: Filters, *more: Q, timed: Timed | None = None, newest_first: bool = False
-) -> Page:
-    all_timed = [*([timed] if timed else []), *_timed(filters)]
+def list_facts(actor: Actor, filters: Filters, *more: Sieve, newest_first: bool = False) -> Page:
+    sieves = [*_sieves(actor, filters), *more]
     if filters.q and filters.q.strip():
-        return _search(actor, filters, [*more, *(each.test for each in all_timed)])
-    return page_of(_matches(actor, filters, more, all_timed, newest_first), filters.limit)
+        return _search(actor, filters, sieves)
+    return page_of(_matches(actor, filters, sieves, newest_first), filters.limit)
 
 
 def page_of(
@@ -136,17 +133,16 @@ def read_all(space_id: int, ids: list[int]) -> Iterator[tuple[Judge[Row], Readin
 
 
 def _matches(
-    actor: Actor, filters: Filters, more: Iterable[Q], timed: list[Timed], newest_first: bool
+    actor: Actor, filters: Filters, sieves: list[Sieve], newest_first: bool
 ) -> Iterator[tuple[Judge[Row], Reading]]:
-    candidates = facts_of(actor.space_id).filter(*_tests(actor, filters), *more)
-    candidates = candidates.order_by("-id" if newest_first else "id")
     subjects = visible_subjects(actor, filters.subject, filters.all_subjects)
     # One index range for each subject, merged here: SQL would sort all their rows first.
-    ranges = [candidates] if subjects is None else [candidates.filter(subject=s) for s in subjects]
+    ranges = [Sieve.ordered()] if subjects is None else [Sieve.ordered(subject=s) for s in subjects]
     position, size = filters.position(), filters.limit + 1
+    order, beyond = ("-id", "id__lt") if newest_first else ("id", "id__gt")
     while True:
-        onwards = Q(**{"id__lt" if newest_first else "id__gt": position[0]}) if position else Q()
-        chunks = [_first(actor.space_id, each.filter(onwards), timed, size) for each in ranges]
+        onwards = Q(**{beyond: position[0]}) if position else Q()
+        chunks = [first_ids(actor.space_id, [*sieves, r], onwards, order, size) for r in ranges]
         ids = list(heapq.merge(*chunks, reverse=newest_first))[:size]
         for judge, reading in read_all(actor.space_id, ids):
             if _holds(filters, reading):
@@ -156,34 +152,11 @@ def _matches(
         position = ids[-1:]
 
 
-def _first(space_id: int, in_order: QuerySet[Fact], timed: list[Timed], size: int) -> list[int]:
-    """By whichever is shorter: going through them in order, or sorting all that an index finds.
-
-    Neither database can tell which, so both are tried at ever greater lengths.
-    """
-    ids, tests = in_order.values_list("id", flat=True), [each.test for each in timed]
-    if not timed:
-        return list(ids[:size])
-    by_id = Fact.objects.order_by(*in_order.query.order_by).values_list("id", flat=True)
-    stretch = FIRST_STRETCH
-    while True:
-        found = list(by_id.filter(*tests, id__in=sql.Selected(ids[:stretch]))[:size])
-        if len(found) == size or not ids[stretch:].exists():
-            return found
-        stretch *= 4
-        for net in (each.net(space_id) for each in timed):
-            # A step along an index costs a fraction of a row.
-            if not net[4 * stretch : 4 * stretch + 1]:
-                return list(ids.filter(*tests, id__in=sql.Selected(net))[:size])
-
-
-def _search(actor: Actor, filters: Filters, more: Iterable[Q]) -> Page:
+def _search(actor: Actor, filters: Filters, sieves: list[Sieve]) -> Page:
     """Its cursor counts places in the ranking."""
-    tests = [*_tests(actor, filters), *more]
     subjects = visible_subjects(actor, filters.subject, filters.all_subjects)
     wants_forgotten = actor.role == "operator" or filters.verdict == "out"
-    among = Fact.objects.filter(*tests) if tests else None
-    reach = Reach(actor, subjects, among, with_forgotten=wants_forgotten)
+    reach = reach_of(actor, subjects, sieves, with_forgotten=wants_forgotten)
     ranked = islice(enumerate(Ranking(reach, filters.q or ""), 1), filters.offset(), None)
     places: dict[int, int] = {}
 
@@ -197,40 +170,44 @@ def _search(actor: Actor, filters: Filters, more: Iterable[Q]) -> Page:
     return page_of(readings(), filters.limit, lambda last: str(places[last]))
 
 
+def reach_of(
+    actor: Actor, subjects: list[str] | None, sieves: list[Sieve], *, with_forgotten: bool = False
+) -> Reach:
+    among = Fact.objects.filter(*(each.test for each in sieves)) if sieves else None
+    few = few_ids(actor.space_id, sieves)
+    return Reach(actor, subjects, among, few, with_forgotten=with_forgotten)
+
+
 def candidates_for(actor: Actor, filters: Filters) -> QuerySet[Fact]:
     """Here `q` narrows a list, so a fact needs all its words."""
     worded = having_every_word(actor.space_id, filters.q or "")
-    timed = [each.test for each in _timed(filters)]
-    return facts_of(actor.space_id).filter(*worded, *_tests(actor, filters), *timed)
+    return facts_of(actor.space_id).filter(*worded, *(s.test for s in _sieves(actor, filters)))
 
 
-def _timed(filters: Filters) -> list[Timed]:
-    now = clock.now()
-    state = [by_state(filters.state, now)] if filters.state else []
-    return state + ([by_verdict(filters.verdict, now)] if filters.verdict else [])
-
-
-def _tests(actor: Actor, filters: Filters) -> list[Q]:
-    tests = []
+def _sieves(actor: Actor, filters: Filters) -> Iterator[Sieve]:
     if filters.entity is not None:
-        tests.append(Q(entity=filters.entity))
+        yield Sieve.ordered(entity=filters.entity)
     if filters.within is not None:
-        # Not LIKE, which ignores case on SQLite. A zero comes right after a slash.
-        below = Q(entity=filters.within) | Q(entity__gte=filters.within + "/")
-        tests.append(Q(below, entity__gte=filters.within, entity__lt=filters.within + "0"))
-    if filters.kind:
-        current_catalog(actor.space_id).require_kind(filters.kind)
-        tests.append(Q(kind=filters.kind))
-    if filters.type:
-        tests.append(Q(is_answer=filters.type == "answer"))
+        yield within(filters.within)
     if filters.pinned is not None:
-        tests.append(Q(pinned=filters.pinned))
+        pinned = Q(pinned=filters.pinned)
+        yield Sieve(pinned, [pinned] if filters.pinned else [])
     if filters.to_recompute:
         kinds = current_catalog(actor.space_id).kinds
         unchecked = Q(checker="", kind__in=[name for name in kinds if not kinds[name].checker])
         edges = Dependency.objects.filter(answer=OuterRef("pk")).exclude(digest=F("input__digest"))
-        tests.append(Q(Exists(edges), unchecked, is_answer=True, in_until=ALWAYS, dismissed=False))
-    return tests
+        out = Q(in_until=ALWAYS)
+        yield Sieve(Q(out, Exists(edges), unchecked, is_answer=True, dismissed=False), [out])
+    if filters.kind:
+        current_catalog(actor.space_id).require_kind(filters.kind)
+        yield Sieve.ordered(kind=filters.kind)
+    if filters.type:
+        answers = filters.type == "answer"
+        yield Sieve.ordered(is_answer=True) if answers else Sieve(Q(is_answer=False))
+    if filters.state:
+        yield by_state(filters.state, clock.now())
+    if filters.verdict:
+        yield by_verdict(filters.verdict, clock.now())
 
 
 def _holds(filters: Filters, reading: Reading) -> bool:

@@ -9,7 +9,7 @@ from knowledge import clock
 from knowledge.accounts.actors import Actor
 from knowledge.models import Traffic, Use
 from knowledge.reads.listing import MOST_COUNTED, Filters, facts_of, list_facts, read_all
-from knowledge.reads.timed import expiring
+from knowledge.reads.sieves import expiring
 from knowledge.rules.reading import Culprit, Node, Reading
 from knowledge.rules.times import HOUR
 from knowledge.sql import Selected

@@ -12,8 +12,8 @@ from knowledge.accounts.actors import Actor
 from knowledge.errors import unknown
 from knowledge.fields import Note, Strict, Subject
 from knowledge.models import Fact, Source
-from knowledge.reads.listing import read_all, visible_subjects
-from knowledge.reads.timed import with_verdict
+from knowledge.reads.listing import reach_of, read_all, visible_subjects
+from knowledge.reads.sieves import by_verdict
 from knowledge.rules import packing, prompts
 from knowledge.rules.packing import Candidate, Fate
 from knowledge.rules.reading import Judge, Reading
@@ -128,16 +128,16 @@ def _relevant(actor: Actor, subjects: list[str] | None, query: PromptQuery) -> d
     wanted = min(max(2 * query.budget_tokens // _SHORTEST_LINE, FEWEST_CANDIDATES), MOST_CANDIDATES)
     now = clock.now()
     ranking = Ranking(Reach(actor, subjects), query.query)
-    usable, out = _by_verdict(list(ranking.relevance), now, wanted)
+    usable, out = _split_by_verdict(list(ranking.relevance), now, wanted)
     relevance = {each: ranking.relevance[each] for each in usable + out}
     if len(usable) < wanted and not ranking.is_exhaustive:
-        among = Fact.objects.filter(with_verdict("in", now))
-        further = Ranking(Reach(actor, subjects, among), query.query).relevance
+        reach = reach_of(actor, subjects, [by_verdict("in", now)])
+        further = Ranking(reach, query.query).relevance
         relevance = dict(islice(further.items(), wanted)) | relevance
     return dict(sorted(relevance.items(), key=lambda item: -item[1]))
 
 
-def _by_verdict(ranked: list[int], now: int, wanted: int) -> tuple[list[int], list[int]]:
+def _split_by_verdict(ranked: list[int], now: int, wanted: int) -> tuple[list[int], list[int]]:
     """By stored moments. Each is judged afresh before it is used."""
     usable: list[int] = []
     out: list[int] = []

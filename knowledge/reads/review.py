@@ -27,7 +27,7 @@ from knowledge.reads.listing import (
     may_find,
     read_all,
 )
-from knowledge.reads.timed import in_state, with_verdict
+from knowledge.reads.sieves import in_state, with_verdict
 from knowledge.reads.upkeep import is_working
 from knowledge.rules.log import Held
 from knowledge.rules.times import ALWAYS, DAY

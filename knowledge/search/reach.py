@@ -23,12 +23,13 @@ class Reach:
         actor: Actor,
         subjects: list[str] | None,
         among: QuerySet[Fact] | None = None,
+        few: list[int] | None = None,
         *,
         with_forgotten: bool = False,
     ) -> None:
-        """None stands for every subject, and for no further filter."""
+        """None stands for every subject, and for no further filter. `few` includes `among`."""
         self.actor, self.space_id = actor, actor.space_id
-        self.subjects, self.among = subjects, among
+        self.subjects, self.among, self._few = subjects, among, few
         self.with_forgotten = with_forgotten
 
     def size(self, most: int) -> int:
@@ -48,7 +49,10 @@ class Reach:
             return "", []
         same = self.among.filter(id=RawSQL(id_column, [])).values("id")
         query, params = same.query.sql_with_params()
-        return f"AND EXISTS ({query})", [*params]
+        if self._few is None:
+            return f"AND EXISTS ({query})", [*params]
+        test, ids = sql.among(self._few)
+        return f"AND {id_column} {test} AND EXISTS ({query})", [ids, *params]
 
     def hidden(self, ids: Collection[int]) -> dict[int, Address]:
         """Those whose values an agent mustn't find out by searching for guesses."""

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from knowledge import clock as store_clock
-from knowledge.reads import listing
+from knowledge.reads import sieves
 from knowledge.rules.times import HOUR, MINUTE, format_instant
 from knowledge.store import census, settling, timeline
 from tests.support.agent import Agent, on
@@ -40,7 +40,7 @@ steps = st.lists(
 @pytest.fixture(autouse=True)
 def short_steps(monkeypatch):
     monkeypatch.setattr(timeline, "CHECKPOINT_EVERY", 3)
-    monkeypatch.setattr(listing, "FIRST_STRETCH", 1)
+    monkeypatch.setattr(sieves, "FIRST_STRETCH", 1)
     monkeypatch.setattr(census, "TURNS_AT_ONCE", 1)
 
 

@@ -6,11 +6,11 @@ from checkers import dispatcher
 from knowledge import clock as store_clock
 from knowledge.models import Census, Headcount
 from knowledge.pages import kinds
-from knowledge.reads import listing, review
+from knowledge.reads import review, sieves
 from knowledge.services import uses
 from knowledge.store import census
 from stilltrue import checkup
-from tests.support.agent import ago, on
+from tests.support.agent import Agent, ago, on
 
 
 @pytest.fixture
@@ -47,13 +47,29 @@ def test_a_filter_finds_what_is_far_down_a_long_queue(long_queue, agent, operato
 
 
 def test_a_list_finds_the_few_that_match_among_many(agent, clock, monkeypatch):
-    monkeypatch.setattr(listing, "FIRST_STRETCH", 2)
+    monkeypatch.setattr(sieves, "FIRST_STRETCH", 2)
     ages = ["40d" if n in (3, 58, 59) else "1d" for n in range(60)]
     agent.batch([{"key": str(n), "value": 1, "observed_at": ago(a)} for n, a in enumerate(ages)])
     agent.act("refute", "30")
     assert agent.keys(state="stale") == ["3", "58", "59"]
     assert agent.keys(verdict="out") == ["30"]
     assert agent.keys(state="fresh", verdict="in", limit=4) == ["0", "1", "2", "4"]
+
+
+@pytest.mark.parametrize("few", [0, 5000])
+def test_filters_combine_whichever_index_is_narrowest(agent, clock, monkeypatch, few):
+    monkeypatch.setattr(sieves, "FIRST_STRETCH", 1)
+    monkeypatch.setattr(sieves, "FEW", few)
+    kinds = ["preference" if n % 10 == 9 else "general" for n in range(40)]
+    other = Agent(space="other")
+    for writer in (other, agent):
+        writer.batch(
+            {"entity": f"a/{n}" if n > 20 else f"a{n}", "key": str(n), "value": "oak", "kind": kind}
+            for n, kind in enumerate(kinds)
+        )
+    wanted = {"kind": "preference", "within": "a", "verdict": "in"}
+    assert agent.keys(**wanted) == ["29", "39"]
+    assert sorted(agent.keys(q="oak", **wanted)) == ["29", "39"]
 
 
 def test_the_worker_keeps_the_census_near_to_now(agent, operator, clock, monkeypatch):
