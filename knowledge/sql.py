@@ -1,6 +1,7 @@
 """Plain SQL for the hot paths, where building an ORM query would cost more than running it."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import chain
 from typing import Any
@@ -13,6 +14,8 @@ Row = tuple[Any, ...]
 
 _ROWS_A_STATEMENT = 16
 _LONG = 16_384
+_ROWS_IN_USUAL_CACHE = 400
+_USUAL_KIB, _ROOMY_KIB = 2000, 32_000
 
 _decode_rows = msgspec.json.Decoder(list[Row]).decode
 
@@ -60,8 +63,42 @@ def execute_many(query: str, params: Sequence[Sequence[Any]]) -> None:
 def insert(
     table: str, columns: str, params: Sequence[Sequence[Any]], on_conflict: str = ""
 ) -> None:
+    if not (on_sqlite() or on_conflict or len(params) < _ROWS_A_STATEMENT):
+        _copy(table, columns, params)
+        return
     for values, chunks in _in_chunks(params):
-        execute_many(f"INSERT INTO {table} ({columns}) VALUES {values} {on_conflict}", chunks)
+        into = f"INSERT {_no_journal()} INTO {table} ({columns})"
+        execute_many(f"{into} VALUES {values} {on_conflict}", chunks)
+
+
+def _copy(table: str, columns: str, params: Sequence[Sequence[Any]]) -> None:
+    connection = connections[DEFAULT_DB_ALIAS]
+    with (
+        connection.wrap_database_errors,
+        connection.cursor() as cursor,
+        cursor.copy(f"COPY {table} ({columns}) FROM STDIN") as copy,
+    ):
+        for row in params:
+            copy.write_row(row)
+
+
+def _no_journal() -> str:
+    """An error undoes the whole transaction, so SQLite needn't be ready to undo one statement."""
+    return "OR FAIL" if on_sqlite() else ""
+
+
+@contextmanager
+def room_for(rows: int) -> Iterator[None]:
+    """SQLite's cache is small, as each thread has one. A large write would overflow it often."""
+    if rows < _ROWS_IN_USUAL_CACHE or not on_sqlite():
+        yield
+        return
+    execute(f"PRAGMA cache_size = -{_ROOMY_KIB}")
+    try:
+        yield
+    finally:
+        # Not through Django, which refuses any statement once one has failed.
+        connections[DEFAULT_DB_ALIAS].connection.execute(f"PRAGMA cache_size = -{_USUAL_KIB}")
 
 
 def update_by_id(table: str, columns: Sequence[str], params: Sequence[Sequence[Any]]) -> None:
@@ -70,11 +107,10 @@ def update_by_id(table: str, columns: Sequence[str], params: Sequence[Sequence[A
         execute_many(f"UPDATE {table} SET {' = %s, '.join(columns)} = %s WHERE id = %s", params)
         return
     changes = ", ".join(f"{name} = new.column{n}" for n, name in enumerate(columns, 1))
+    update = f"UPDATE {_no_journal()} {table} SET {changes}"
     same_row = f"id = new.column{len(columns) + 1}"
     for values, chunks in _in_chunks(params):
-        execute_many(
-            f"UPDATE {table} SET {changes} FROM (VALUES {values}) new WHERE {same_row}", chunks
-        )
+        execute_many(f"{update} FROM (VALUES {values}) new WHERE {same_row}", chunks)
 
 
 def _in_chunks(params: Sequence[Sequence[Any]]) -> Iterator[tuple[str, Sequence[Sequence[Any]]]]:

@@ -8,7 +8,7 @@ _received = 0
 def collect_rarely() -> None:
     """A batch makes many objects and no cycles; at the default, collecting takes a third of it."""
     gc.freeze()
-    gc.set_threshold(100_000)
+    gc.set_threshold(700_000)
 
 
 def make_room_for(body_size: int) -> None:

@@ -78,11 +78,13 @@ def _terms(text: str) -> set[str]:
     else:
         plain = _bare(text)
     terms: set[str] = set()
-    for run, word in _WORD.findall(plain):
-        if run:
-            terms.update(run, _pairs(run))
-        else:
-            terms.add(_stem(word))
+    for chunk in plain.split():
+        # Most are one plain word, which the pattern takes far longer to say.
+        if chunk.isalnum() and chunk.isascii():
+            terms.add(_stem(chunk))
+            continue
+        for run, word in _WORD.findall(chunk):
+            terms.update((*run, *_pairs(run)) if run else [_stem(word)])
     for name in () if text.islower() else _CAMEL_CASE.finditer(text):
         terms.update(_stem(part.lower()) for part in (name[1], *name.captures(2)))
     return terms

@@ -81,8 +81,9 @@ class Ledger:
         if not touched:
             return
         self._bring_up_to_date(touched)
-        self._save_rows(touched)
-        self._save_log(touched)
+        with sql.room_for(len(touched)):
+            self._save_rows(touched)
+            self._save_log(touched)
         if self.operation and not self.operation.target:
             self._record_changes(self.operation, touched)
         graph.rewire((timeline.before, timeline.row) for timeline in touched)

@@ -12,12 +12,12 @@ TERMS_AT_ONCE = 500_000
 
 # From {subject: {fact's id: [term]}}, in the index's own order.
 _ADD = """
-    INSERT INTO knowledge_posting (space_id, term, subject, fact_id)
+    INSERT {} INTO knowledge_posting (space_id, term, subject, fact_id)
     SELECT %s, t.value, s.key, CAST(f.key AS BIGINT)
     FROM json_each({}) s, json_each(s.value) f, {}(f.value) t ORDER BY 2, 3, 4
 """
-_ADD_ON_SQLITE = _ADD.format("%s", "json_each")
-_ADD_ON_POSTGRESQL = _ADD.format("%s::json", "json_array_elements_text")
+_ADD_ON_SQLITE = _ADD.format("OR FAIL", "%s", "json_each")
+_ADD_ON_POSTGRESQL = _ADD.format("", "%s::json", "json_array_elements_text")
 
 _Added = dict[str, dict[int, set[str]]]
 
