@@ -28,8 +28,12 @@ lint: .venv .venv/dev
 	STILLTRUE_HOME=.mypy_cache/home $(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: .venv .venv/dev
-	$(BIN)/python -m benchmarks.run $(ARGS)
+.venv/peers: benchmarks/peers.txt | .venv
+	$(PYTHON) -m venv $@ && $@/bin/pip install --quiet -r $< || { rm -rf $@; exit 1; }
+	@touch $@
+
+bench: .venv .venv/dev .venv/peers
+	$(BIN)/python -m benchmarks --peers .venv/peers $(ARGS)
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 lock:

@@ -1,18 +1,14 @@
-"""What the Python client adds to a call. Run: PYTHONPATH=client/src python -m benchmarks.client"""
+"""What the Python client adds to a call."""
 
 import asyncio
-import os
 import statistics
-import subprocess
-import tempfile
 import uuid
 from collections.abc import Callable
-from pathlib import Path
 
 import httpx
 
-from benchmarks.harness import running, seconds, unused_port
-from benchmarks.store import MANAGE
+from benchmarks.harness import seconds
+from benchmarks.server import serving
 from stilltrue_client import AsyncStilltrue, Stilltrue
 
 ROUNDS = 1000
@@ -57,14 +53,8 @@ def measure(url: str, token: str) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as home:
-        env, port = os.environ | {"STILLTRUE_HOME": home}, unused_port()
-        env.pop("DATABASE_URL", None)
-        token = subprocess.check_output([*MANAGE, "token", "create", "bench"], env=env, text=True)
-        url = f"http://127.0.0.1:{port}"
-        serve = [*MANAGE, "serve", "--port", str(port), "--workers", "1", "--no-demo"]
-        with running(serve, f"{url}/healthz", env, Path(home)):
-            measure(url, token.strip())
+    with serving() as server:
+        measure(server.url, server.token)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ import httpx
 CONNECTIONS = 8
 LOAD_SECONDS = 5
 
+Figures = Iterator[tuple[str, float]]
+
 
 def unused_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -24,7 +26,8 @@ def unused_port() -> int:
 @contextmanager
 def running(
     command: Sequence[str], health_url: str, env: Mapping[str, str], folder: Path
-) -> Iterator[None]:
+) -> Iterator[int]:
+    """Yield its process id."""
     silent = subprocess.DEVNULL
     with subprocess.Popen(command, env=env, cwd=folder, stdout=silent, stderr=silent) as process:
         try:
@@ -33,7 +36,7 @@ def running(
                     httpx.get(health_url, trust_env=False).raise_for_status()
                     break
                 time.sleep(0.1)
-            yield
+            yield process.pid
         finally:
             process.terminate()
 
@@ -59,3 +62,13 @@ def rate(url: str, lua_request: str, authorization: str = "none") -> float:
     if "Non-2xx" in report:
         raise RuntimeError(f"Some requests failed:\n{report}")
     return float(re.findall(r"Requests/sec:\s+([\d.]+)", report)[0])
+
+
+def print_table(columns: Mapping[str, Mapping[str, float | str]]) -> None:
+    print("| Work |", " | ".join(columns), "|\n|---|" + "--:|" * len(columns))
+    for work in next(iter(columns.values())):
+        print(f"| {work} |", " | ".join(_cell(c.get(work, "")) for c in columns.values()), "|")
+
+
+def _cell(figure: float | str) -> str:
+    return figure if isinstance(figure, str) else f"{figure:,.{int(figure < 10)}f}"

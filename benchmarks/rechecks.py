@@ -8,9 +8,8 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -20,7 +19,7 @@ import httpx
 import urllib3
 
 from benchmarks.harness import running, seconds, unused_port
-from benchmarks.store import MANAGE
+from benchmarks.server import MANAGE, serving
 
 CONCURRENCY = 16
 
@@ -68,29 +67,22 @@ def stilltrue(url: str, facts: int, workers: int) -> float:
 @contextmanager
 def _store(workers: int) -> Iterator[httpx.Client]:
     """With no workers, `serve` does the checks itself."""
-    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
-        env = os.environ | {"STILLTRUE_HOME": home, "STILLTRUE_ALLOW_NETWORKS": "127.0.0.1/32"}
-        port, redis_port = str(unused_port()), str(unused_port())
+    variables, port = {"STILLTRUE_ALLOW_NETWORKS": "127.0.0.1/32"}, str(unused_port())
+    with ExitStack() as stack:
 
-        def start(*command: str) -> None:
-            process = subprocess.Popen(command, env=env, cwd=home, stdout=subprocess.DEVNULL)
+        def start(*command: str, env: Mapping[str, str] | None = None) -> None:
+            process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL)
             stack.enter_context(process)
             stack.callback(process.terminate)
 
-        create = ["token", "create", "bench", "--scopes", "admin", "--space", f"b{time.time_ns()}"]
-        token = subprocess.check_output([*MANAGE, *create], env=env, text=True).strip()
         if workers:
-            start("redis-server", "--port", redis_port, "--bind", "127.0.0.1", "--save", "")
-            env["REDIS_URL"] = f"redis://127.0.0.1:{redis_port}"
-        url, serve = f"http://127.0.0.1:{port}", [*MANAGE, "serve", "--no-demo", "--port", port]
-        stack.enter_context(running(serve, f"{url}/healthz", env, Path(home)))
+            start("redis-server", "--port", port, "--bind", "127.0.0.1", "--save", "")
+            variables["REDIS_URL"] = f"redis://127.0.0.1:{port}"
+        server = stack.enter_context(serving(**variables))
         for _ in range(workers):
-            start(*MANAGE, "worker")
-        headers = {"Authorization": f"Bearer {token}"}
-        with httpx.Client(
-            base_url=f"{url}/api/v1/", headers=headers, trust_env=False, timeout=60
-        ) as http:
-            yield http
+            start(*MANAGE, "worker", env=server.env)
+        server.http.base_url = httpx.URL(f"{server.url}/api/v1/")
+        yield server.http
 
 
 def main() -> None:

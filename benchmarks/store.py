@@ -1,58 +1,37 @@
-"""Stilltrue, over HTTP: authenticated, durable, and with its default settings."""
+"""The store over HTTP, beside its peers: authenticated, durable, and with its default settings."""
 
-import os
+import argparse
+import json
 import random
 import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import httpx
+from benchmarks import langgraph_peer
+from benchmarks.harness import Figures, median_ms, print_table, rate, seconds
+from benchmarks.server import KINDS, WORDS, Server, serving
 
-from benchmarks.harness import median_ms, rate, running, seconds, unused_port
+LARGEST_FOR_PEERS = 100_000
 
-MANAGE = [sys.executable, str(Path(__file__).resolve().parents[1] / "manage.py")]
-KINDS = ["general", "preference", "shipping.rate", "task.status"]
-WORDS = "amber birch cedar delta ember fjord grove heath inlet jetty knoll larch".split()  # noqa: SIM905
-
-Figures = Iterator[tuple[str, float]]
+_PLAIN_PAGES = [
+    *["pins/", "audit/", "imports/", "checkers/", "settings/kinds/", "settings/kinds/general/"],
+    *[f"settings/{name}/" for name in ("sources", "tokens", "members", "spaces", "webhooks")],
+]
 
 
 def measure(size: int) -> Figures:
-    with tempfile.TemporaryDirectory() as home:
-        env, port = os.environ | {"STILLTRUE_HOME": home}, str(unused_port())
-        url, space = f"http://127.0.0.1:{port}", f"bench{time.time_ns()}"
-
-        def manage(*arguments: str) -> str:
-            return subprocess.check_output([*MANAGE, *arguments], env=env, text=True).strip()
-
-        token = manage("token", "create", "bench", "--space", space, "--scopes", "admin")
-        yield "Command start-up (ms)", median_ms(lambda: manage("token", "list"), 3)
-        with (
-            running(
-                [*MANAGE, "serve", "--no-demo", "--port", port], f"{url}/healthz", env, Path(home)
-            ),
-            httpx.Client(
-                base_url=url,
-                headers={"Authorization": f"Bearer {token}"},
-                event_hooks={
-                    "response": [lambda response: response.is_error and response.raise_for_status()]
-                },
-                timeout=30,
-                trust_env=False,
-            ) as http,
-        ):
-            store = Store(http, size)
-            yield from store.load()
-            yield from store.latencies()
-            http.get(manage("user", "link", "--port", port))
-            yield from store.pages(space)
-            yield from store.throughput()
-            yield from store.reviewing(space)
+    with serving() as server:
+        yield "Command start-up (ms)", median_ms(lambda: server.manage("token", "list"), 3)
+        store = Store(server, size)
+        yield from store.load()
+        yield from store.latencies()
+        yield from store.read_rate()
+        yield from store.pages()
+        yield from store.reviewing()
+        yield from store.write_rates()
+        yield "Peak memory of `serve` (MB)", server.peak_megabytes()
 
 
 def place(number: int) -> dict[str, Any]:
@@ -60,15 +39,9 @@ def place(number: int) -> dict[str, Any]:
 
 
 class Store:
-    def __init__(self, http: httpx.Client, size: int) -> None:
-        self.http, self.size, self.dice = http, size, random.Random(1)
-
-    def write(self, writes: list[dict[str, Any]]) -> None:
-        for start in range(0, len(writes), 5000):
-            self.http.post("/api/v1/batch", json={"writes": writes[start : start + 5000]})
-
-    def get(self, path: str, **query: Any) -> float:
-        return median_ms(lambda: self.http.get(path, params=query))
+    def __init__(self, server: Server, size: int) -> None:
+        self.server, self.size, self.dice = server, size, random.Random(1)
+        self.http, self.write, self.get = server.http, server.write, server.get
 
     def tool(self, name: str, **arguments: Any) -> float:
         call = {"name": name, "arguments": arguments}
@@ -79,7 +52,7 @@ class Store:
         return median_ms(send)
 
     def lookup(self, key: str, **query: Any) -> float:
-        return self.get("/api/v1/facts/lookup", entity="shapes", key=key, **query)
+        return self.get("facts/lookup", entity="shapes", key=key, **query)
 
     def load(self) -> Figures:
         dice, size = self.dice, self.size
@@ -116,31 +89,30 @@ class Store:
         self.write([shape("hub"), *(shape(f"s{n}", inputs=on("hub")) for n in range(10_000))])
 
     def latencies(self) -> Figures:
-        yield "Lookup (ms)", self.get("/api/v1/facts/lookup", **place(self.size // 2))
+        yield "Lookup (ms)", self.get("facts/lookup", **place(self.size // 2))
         yield "Lookup, 20,000 observations (ms)", self.lookup("long")
         yield "The same, as of the middle (ms)", self.lookup("long", at="2025-01-07T12:00:00Z")
         yield "Answer with 1,000 inputs (ms)", self.lookup("wide")
         yield "Answer 200 levels deep (ms)", self.lookup("200")
         yield (
             "History, 20 of 20,000 (ms)",
-            self.get("/api/v1/facts/history", entity="shapes", key="long"),
+            self.get("facts/history", entity="shapes", key="long"),
         )
-        yield "List of 100 (ms)", self.get("/api/v1/facts")
-        yield "List, one entity (ms)", self.get("/api/v1/facts", entity=f"e{self.size // 2}")
-        yield "List, the few that are stale (ms)", self.get("/api/v1/facts", state="stale")
-        yield "List, the few that are out (ms)", self.get("/api/v1/facts", verdict="out")
-        yield "Search, a rare word (ms)", self.get("/api/v1/facts", q="wide")
+        yield "List of 100 (ms)", self.get("facts")
+        yield "List, one entity (ms)", self.get("facts", entity=f"e{self.size // 2}")
+        yield "List, the few that are stale (ms)", self.get("facts", state="stale")
+        yield "List, the few that are out (ms)", self.get("facts", verdict="out")
+        yield "Search, a rare word (ms)", self.get("facts", q="wide")
         yield (
             "Search, three common words (ms)",
-            self.get("/api/v1/facts", q="amber birch cedar", limit=10),
+            self.get("facts", q="amber birch cedar", limit=10),
         )
         for name, query in [
             ("a rare word", f"What is e{self.size // 2}?"),
             ("common words", "amber birch"),
         ]:
             asked = {"query": query, "budget_tokens": 1000}
-            pack = partial(self.http.post, "/api/v1/context", json=asked)
-            yield f"Pack 1,000 tokens, {name} (ms)", median_ms(pack)
+            yield f"Pack 1,000 tokens, {name} (ms)", self.server.post("context", asked)
         yield "MCP: recall one fact (ms)", self.tool("recall", **place(self.size // 2))
         yield (
             "MCP: remember, with similar notes (ms)",
@@ -155,28 +127,31 @@ class Store:
         yield "Change a fact under 10,000 answers, read one (ms)", median_ms(knock_out, 1)
         while self.http.get("/api/v1/facts", params={"limit": 1}).json()["settling"]:
             time.sleep(0.1)
-        yield "Events, 100 (ms)", self.get("/api/v1/events")
+        yield "Events, 100 (ms)", self.get("events")
         yield (
             "Who was told, 10,000 dependents (ms)",
-            self.get("/api/v1/facts/told", entity="shapes", key="hub"),
+            self.get("facts/told", entity="shapes", key="hub"),
         )
 
-    def pages(self, space: str) -> Figures:
-        yield "Page: prompt (ms)", self.get(f"/spaces/{space}/prompt/", query="amber birch")
-        yield "Page: overview (ms)", self.get(f"/spaces/{space}/")
-        yield "Page: list (ms)", self.get(f"/spaces/{space}/facts/")
+    def pages(self) -> Figures:
+        """After the lookups, so that there are reads to count and to rank by."""
+        old, page = {"value": 0, "observed_at": "2020-01-01T00:00:00Z"}, self.server.page
+        self.write({"entity": f"old{n}", "key": "k", **old} for n in range(self.size // 10))
+        self.server.sign_in()
+        yield "Page: overview (ms)", page("")
+        yield "Page: review, with a tenth as many stale (ms)", page("review/")
+        yield "Page: list (ms)", page("facts/")
+        yield "Page: list of the stale (ms)", page("facts/", show="stale")
+        yield "Page: prompt (ms)", page("prompt/", query="amber birch")
         for name, key in [
             ("20,000 observations", "long"),
             ("1,000 inputs", "wide"),
             ("10,000 dependents", "hub"),
         ]:
-            yield f"Page: {name} (ms)", self.get(f"/spaces/{space}/fact/", entity="shapes", key=key)
+            yield f"Page: {name} (ms)", page("fact/", entity="shapes", key=key)
+        yield "Page: the slowest of the other 11 (ms)", max(map(page, _PLAIN_PAGES))
 
-    def reviewing(self, space: str) -> Figures:
-        """After the load, so that there are reads to rank by."""
-        old = {"value": 0, "observed_at": "2020-01-01T00:00:00Z"}
-        self.write([{"entity": f"old{n}", "key": "k", **old} for n in range(self.size // 10)])
-        yield "Page: review, with a tenth as many stale (ms)", self.get(f"/spaces/{space}/review/")
+    def reviewing(self) -> Figures:
         queue = self.http.get("/api/v1/review", params={"limit": 500, "why": "stale"}).json()
         targets = [{"item": each["item"], "seen": each["seen"]} for each in queue["items"]]
 
@@ -186,16 +161,16 @@ class Store:
         yield "Decide one (ms)", median_ms(lambda: post("decide", [targets.pop()]))
         yield "Preview 485 (ms)", median_ms(lambda: post("preview", targets))
         yield "Decide 485 (ms)", median_ms(lambda: post("decide", targets), 1)
-        yield "Page: audit log (ms)", self.get(f"/spaces/{space}/audit/")
-        preview = partial(
-            self.http.post, "/api/v1/kinds/preference/preview", json={"fresh_for": "1s"}
-        )
-        yield "Preview a kind with a quarter of the facts (ms)", median_ms(preview, 3)
+        preview = self.server.post("kinds/preference/preview", {"fresh_for": "1s"}, 3)
+        yield "Preview a kind with a quarter of the facts (ms)", preview
 
-    def throughput(self) -> Figures:
-        url, token = str(self.http.base_url), self.http.headers["Authorization"]
+    def read_rate(self) -> Figures:
+        url, token = self.server.url, self.http.headers["Authorization"]
         lookup = f'"/api/v1/facts/lookup?key=k&entity=e" .. math.random(0, {self.size - 1})'
         yield "Lookups a second", rate(url, f'wrk.format("GET", {lookup})', token)
+
+    def write_rates(self) -> Figures:
+        url, token = self.server.url, self.http.headers["Authorization"]
         fact = """'{"entity": "w' .. math.random(1e9) .. '", "key": "k", "value": "amber birch"}'"""
         single = f'wrk.format("POST", "/api/v1/facts", nil, {fact})'
         yield "Single writes a second", rate(url, single, token)
@@ -203,3 +178,22 @@ class Store:
         body = f"""'{{"writes": [' .. table.concat({hundred}, ",") .. ']}}'"""
         batch = f'wrk.format("POST", "/api/v1/batch", nil, {body})'
         yield "Writes a second, in batches of 100", 100 * rate(url, batch, token)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--facts", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--peers", type=Path, help="an environment that has benchmarks/peers.txt")
+    options, columns = parser.parse_args(), {}
+    for size in options.facts:
+        columns[f"{size:,} facts"] = dict(measure(size))
+        if options.peers and size == min(options.facts[-1], LARGEST_FOR_PEERS):
+            programs, script = options.peers / "bin", Path(__file__).with_name("corollary_peer.py")
+            figures = subprocess.check_output([programs / "python", "-P", script, str(size)])
+            columns["Corollary"] = json.loads(figures)
+            columns["LangGraph"] = dict(langgraph_peer.measure(programs / "langgraph", size))
+    print_table(columns)
+
+
+if __name__ == "__main__":
+    main()

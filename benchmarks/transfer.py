@@ -14,8 +14,8 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.harness import running, seconds, unused_port
-from benchmarks.store import KINDS, MANAGE, WORDS
+from benchmarks.harness import print_table, running, seconds, unused_port
+from benchmarks.server import KINDS, MANAGE, WORDS
 
 Cells = Iterator[tuple[str, str]]
 
@@ -95,11 +95,8 @@ def _write_samples(home: Path, size: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[1000, 100_000])
-    columns = {f"{size:,} rows": dict(measure(size)) for size in parser.parse_args().rows}
-    print("| Work |", " | ".join(columns), "|\n|---|" + "--:|" * len(columns))
-    for work in next(iter(columns.values())):
-        print(f"| {work} |", " | ".join(each[work] for each in columns.values()), "|")
+    parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 1_000_000])
+    print_table({f"{size:,} rows": dict(measure(size)) for size in parser.parse_args().rows})
 
 
 if __name__ == "__main__":
