@@ -14,7 +14,7 @@ from knowledge.rules.addresses import Address
 from knowledge.rules.reading import Culprit, Reading
 from knowledge.rules.sentences import chance_in_words, what_happened
 from knowledge.rules.times import span_in_words
-from knowledge.store import log
+from knowledge.store import graph, log
 from knowledge.store.rows import Row, to_json
 
 ANSWERS_NAMED = 2
@@ -24,8 +24,7 @@ _AFFECTED = """
         SELECT d.input_id, d.answer_id, d.digest FROM knowledge_dependency d
         JOIN knowledge_fact input ON input.id = d.input_id WHERE d.input_id {among} {only}
         UNION
-        SELECT root, d.answer_id, above.digest
-        FROM above JOIN knowledge_dependency d ON d.input_id = above.id
+        SELECT root, d.answer_id, above.digest FROM above {upwards}
     ), ranked AS (
         SELECT root, id, MIN(digest) AS digest, COUNT(*) OVER (PARTITION BY root) AS total,
             ROW_NUMBER() OVER (PARTITION BY root ORDER BY id) AS place
@@ -130,7 +129,7 @@ def _affected(ids: Collection[int], only: str) -> dict[int, Affected]:
         return {}
     among, param = sql.among(ids)
     found: dict[int, Affected] = defaultdict(Affected)
-    query = _AFFECTED.format(among=among, only=only)
+    query = _AFFECTED.format(among=among, only=only, upwards=graph.step_upwards())
     for root, total, digest, value, *address in sql.rows(query, [param, ANSWERS_NAMED]):
         earlier = found[root]
         found[root] = Affected(

@@ -138,18 +138,19 @@ def _matches(
     subjects = visible_subjects(actor, filters.subject, filters.all_subjects)
     # One index range for each subject, merged here: SQL would sort all their rows first.
     ranges = [Sieve.ordered()] if subjects is None else [Sieve.ordered(subject=s) for s in subjects]
-    position, size = filters.position(), filters.limit + 1
-    order, beyond = ("-id", "id__lt") if newest_first else ("id", "id__gt")
+    after, size = next(iter(filters.position()), None), filters.limit + 1
     while True:
-        onwards = Q(**{beyond: position[0]}) if position else Q()
-        chunks = [first_ids(actor.space_id, [*sieves, r], onwards, order, size) for r in ranges]
+        chunks = [
+            first_ids(actor.space_id, [*sieves, each], after, size, newest_first=newest_first)
+            for each in ranges
+        ]
         ids = list(heapq.merge(*chunks, reverse=newest_first))[:size]
         for judge, reading in read_all(actor.space_id, ids):
             if _holds(filters, reading):
                 yield judge, reading
         if len(ids) < size:
             return
-        position = ids[-1:]
+        after = ids[-1]
 
 
 def _search(actor: Actor, filters: Filters, sieves: list[Sieve]) -> Page:

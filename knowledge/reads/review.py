@@ -32,7 +32,7 @@ from knowledge.reads.upkeep import is_working
 from knowledge.rules.log import Held
 from knowledge.rules.times import ALWAYS, DAY
 from knowledge.rules.values import fingerprint
-from knowledge.store import rows
+from knowledge.store import graph, rows
 from knowledge.store.catalog import current_catalog
 
 RECENT = 7 * DAY
@@ -223,7 +223,7 @@ def _recent_reads(entries: list[Entry]) -> dict[Key, int]:
     query = _RECENT_READS.format(
         facts=facts,
         changed=changed,
-        upwards=sql.join_by_index("knowledge_dependency", "d", "input_id = above.id"),
+        upwards=graph.step_upwards(),
         uses=sql.join_by_index("knowledge_use", "u", "fact_id = above.id AND hour >= %s"),
     )
     found = sql.rows(query, [fact_ids, changed_ids, clock.now() - RECENT])

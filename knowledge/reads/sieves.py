@@ -4,7 +4,8 @@ Any filter may match three facts or a million, at either end of a space, and nei
 tell which. So each index is tried at ever greater lengths, until one of them has the answer.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, cycle
 from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -12,16 +13,15 @@ from django.db.models import Q, QuerySet
 from knowledge.models import Fact
 from knowledge.rules.ageing import State, Verdict
 from knowledge.rules.times import ALWAYS, DAY
-from knowledge.sql import Selected
+from knowledge.sql import Selected, on_sqlite
 
 SOON = 7 * DAY
 FIRST_STRETCH = 1000
 FEW = 5000
 
-# So many ids from an index are sorted in the time that it takes to test one row.
-_SORTED_A_ROW = 4
 
 Ids = QuerySet[Any, Any]
+Attempts = Iterator[list[int] | None]  # None until one succeeds.
 
 
 class Sieve(NamedTuple):
@@ -44,26 +44,39 @@ class Sieve(NamedTuple):
         return first.union(*others, all=True) if others else first
 
 
-def first_ids(space_id: int, sieves: list[Sieve], onwards: Q, order: str, size: int) -> list[int]:
+def first_ids(
+    space_id: int, sieves: list[Sieve], after: int | None, size: int, *, newest_first: bool
+) -> list[int]:
     """At least one of `sieves` is in order. Put the likeliest to be narrow first."""
+
+    def following(ids: Ids, last: int | None) -> Ids:
+        order, beyond = ("-id", "id__lt") if newest_first else ("id", "id__gt")
+        return (ids if last is None else ids.filter(**{beyond: last})).order_by(order)
+
     # Without the space, no index competes with the ids that are given.
-    passing = Fact.objects.filter(onwards, *(each.test for each in sieves)).exclude(digest="")
-    ids = passing.order_by(order).values_list("id", flat=True)
+    passing = Fact.objects.filter(*(each.test for each in sieves)).exclude(digest="")
+    passing_ids = following(passing.values_list("id", flat=True), after)
+
+    def walk(caught: Ids) -> Attempts:
+        found: list[int] = []
+        ahead = following(caught, after)
+        for stretch in _stretches():
+            found += passing_ids.filter(id__in=Selected(ahead[:stretch]))[: size - len(found)]
+            last = ahead[stretch - 1 : stretch].first() if len(found) < size else None
+            yield found if last is None else None
+            ahead = following(caught, last)
+
+    def sort(caught: Ids) -> Attempts:
+        for stretch in _stretches():
+            # SQLite sorts the ids before it tests any row, which is several times quicker.
+            too_many = _has_more(caught, stretch * (8 if on_sqlite() else 2))
+            yield None if too_many else list(passing_ids.filter(id__in=Selected(caught))[:size])
+
     indexed = [each for each in sieves if each.nets]
     if len(indexed) == 1:
-        return list(ids.filter(space_id=space_id)[:size])
-    stretch = FIRST_STRETCH
-    while True:
-        for sieve in indexed:
-            caught = sieve.catch(space_id)
-            if sieve.in_order:
-                caught = caught.filter(onwards).order_by(order)
-                found = list(ids.filter(id__in=Selected(caught[:stretch]))[:size])
-                if len(found) == size or not _has_more(caught, stretch):
-                    return found
-            elif not _has_more(caught, stretch * _SORTED_A_ROW):
-                return list(ids.filter(id__in=Selected(caught))[:size])
-        stretch *= 4
+        return list(passing_ids.filter(space_id=space_id)[:size])
+    ways = [(walk if each.in_order else sort)(each.catch(space_id)) for each in indexed]
+    return next(found for way in cycle(ways) if (found := next(way)) is not None)
 
 
 def few_ids(space_id: int, sieves: Iterable[Sieve]) -> list[int] | None:
@@ -105,6 +118,10 @@ def within(entity: str) -> Sieve:
     """Not by LIKE, which ignores case on SQLite. A zero comes right after a slash."""
     itself, below = Q(entity=entity), Q(entity__gte=entity + "/", entity__lt=entity + "0")
     return Sieve(itself | below, [itself, below])
+
+
+def _stretches() -> Iterator[int]:
+    return (FIRST_STRETCH * 2**n for n in count())
 
 
 def _has_more(ids: Ids, than: int) -> bool:

@@ -76,6 +76,11 @@ def direct_dependents(ids: Collection[int], limit: int) -> list[int]:
     return [answer_id for (answer_id,) in sql.rows(query, [param, limit])]
 
 
+def step_upwards() -> str:
+    """Joins `d`, the edges to what rests on `above.id`."""
+    return sql.join_by_index("knowledge_dependency", "d", "input_id = above.id")
+
+
 def resting_on(ids: Collection[int]) -> RawSQL:
     """A subquery for all that rests on any of these, at any depth."""
     test, param = sql.among(ids)
@@ -83,7 +88,7 @@ def resting_on(ids: Collection[int]) -> RawSQL:
         WITH RECURSIVE above(id) AS (
             SELECT answer_id FROM knowledge_dependency WHERE input_id {test}
             UNION
-            SELECT d.answer_id FROM above JOIN knowledge_dependency d ON d.input_id = above.id
+            SELECT d.answer_id FROM above {step_upwards()}
         )
         SELECT id FROM above
     """

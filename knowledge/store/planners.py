@@ -1,11 +1,9 @@
-"""Fixed statistics for SQLite's planner, so that a small store is queried as a large one will be.
-
-Without any, it takes a space to hold ten facts, and prefers any index that starts with the space.
-"""
+"""What each database's query planner needs to be told."""
 
 from typing import Any
 
 from django.db import connection
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 from knowledge import sql
 from knowledge.models import Fact
@@ -13,9 +11,22 @@ from knowledge.models import Fact
 _ROWS = 1_000_000
 _IN_A_PARTIAL_INDEX = 100_000
 _ALIKE_IN = {"space": _ROWS, "kind": 50_000, "subject": 200, "entity": 10}
+# Its guesses at recursive queries are far too high, and it would compile them, which is slow.
+# Starting parallel workers, too, takes longer than nearly any query here.
+_POSTGRESQL = "SET jit = off; SET max_parallel_workers_per_gather = 0; SET random_page_cost = 1.1"
 
 
-def fix(**_: Any) -> None:
+def tune_postgresql(connection: BaseDatabaseWrapper, **_: Any) -> None:
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(_POSTGRESQL)
+
+
+def fix_sqlite_statistics(**_: Any) -> None:
+    """So that a small store is queried as a large one will be.
+
+    Without any, it takes a space to hold ten facts, and prefers any index that starts with that.
+    """
     if not sql.on_sqlite() or "knowledge_fact" not in connection.introspection.table_names():
         return
     sql.execute("ANALYZE sqlite_master")  # It makes their table, and afterwards loads them.
