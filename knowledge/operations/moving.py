@@ -22,6 +22,7 @@ def copy_to_postgresql(source: sqlite3.Connection) -> None:
                 "This backup is of another version. Run this version on the SQLite store once, "
                 "and back it up again."
             )
+        sql.execute("SET CONSTRAINTS ALL DEFERRED")  # Migrating leaves some immediate.
         last_ids = dict(source.execute("SELECT name, seq FROM sqlite_sequence"))
         for model in apps.get_models(include_auto_created=True):
             _copy_rows(source, model)
