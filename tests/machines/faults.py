@@ -22,12 +22,13 @@ _SLOW_COMMITS = """
 def inflict(fleet, load, seconds):
     """Rounds of all seven faults. The load sets the pace if `seconds` leaves too little time."""
     rounds, striker = max(seconds // SECONDS_A_ROUND, 1), _Striker(fleet, load)
+    # Those that leave leases behind come first, so that these run out meanwhile.
     faults = [
+        *(partial(_kill, worker) for worker in fleet.workers),
+        *(partial(_stop_postgresql, mode) for mode in ("fast", "immediate")),
         _kill_redis,
-        partial(_stop_postgresql, "fast"),
-        partial(_stop_postgresql, "immediate"),
+        *(partial(_kill, web) for web in fleet.webs),
     ]
-    faults = [partial(_kill, machine) for machine in fleet.machines[::-1]] + faults
     share = seconds / rounds / len(faults)
     load.goes_on(workers=fleet.workers)
     for fault in faults * rounds:
