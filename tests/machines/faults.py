@@ -4,19 +4,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-import psycopg
-
 from tests.machines.load import POOL
 
 SECONDS_A_ROUND = 120
-
-# Otherwise no blow would ever fall between a COMMIT and its reply.
-_SLOW_COMMITS = """
-    CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql
-        AS 'BEGIN PERFORM pg_sleep(0.002); RETURN NULL; END';
-    CREATE CONSTRAINT TRIGGER slow_commits AFTER INSERT ON knowledge_observation INITIALLY DEFERRED
-        FOR EACH ROW WHEN (starts_with(NEW.note, 'doomed ')) EXECUTE FUNCTION dawdle()
-"""
 
 
 def inflict(fleet, load, seconds):
@@ -42,8 +32,7 @@ class _Striker:
 
     def __init__(self, fleet, load):
         self._load, self._caller = load, load.caller("doomed")
-        with psycopg.connect(fleet.database_url) as connection:
-            connection.execute(_SLOW_COMMITS)
+        fleet.slow_doomed_commits()
 
     def strike(self, blow, server=None):
         server = self._caller.any_server() if server is None else server

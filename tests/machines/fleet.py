@@ -12,6 +12,13 @@ from tests.support.live import Installation, RemoteAgent
 # The most that each opens, as docs/scaling.md has it.
 CONNECTIONS = {"web": 40, "worker": 130}
 
+_SLOW_COMMITS = """
+    CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN PERFORM pg_sleep(0.002); RETURN NULL; END';
+    CREATE CONSTRAINT TRIGGER slow_commits AFTER INSERT ON knowledge_observation INITIALLY DEFERRED
+        FOR EACH ROW WHEN (starts_with(NEW.note, 'doomed ')) EXECUTE FUNCTION dawdle()
+"""
+
 
 class Machine(Installation):
     def __init__(self, home, database_url, env):
@@ -63,6 +70,11 @@ class Fleet(ExitStack):
         """One token, at each web process."""
         token = self.webs[0].agent().token
         return [RemoteAgent(web.url, token) for web in self.webs]
+
+    def slow_doomed_commits(self):
+        """Otherwise no blow would ever fall between a COMMIT and its reply."""
+        with psycopg.connect(self.database_url) as connection:
+            connection.execute(_SLOW_COMMITS)
 
     def rows(self, query, *params):
         with psycopg.connect(self.database_url) as connection:

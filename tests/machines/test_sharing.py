@@ -66,6 +66,23 @@ def test_all_start_at_once_on_an_empty_database_and_any_of_them_serves_a_browser
     agents[1].read("k", expect=401)
 
 
+def test_a_batch_whose_server_dies_in_its_commit_is_stored_once_when_sent_to_the_other(fleet):
+    fleet.boot(fleet.webs)
+    first, second = fleet.agents()
+    fleet.slow_doomed_commits()
+    writes = [{"entity": "e", "key": f"k{n}", "value": n, "note": "doomed 1"} for n in range(1000)]
+    request = {"path": "batch", "body": {"writes": writes}, "headers": {"Idempotency-Key": "1"}}
+    with ThreadPoolExecutor(1) as pool:
+        sending = pool.submit(first.post, **request)
+        until(lambda: fleet.rows("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
+        fleet.webs[0].crash()
+        assert isinstance(sending.exception(), httpx.TransportError)
+    stored = "SELECT COUNT(*) FROM knowledge_observation"
+    until(lambda: fleet.rows(stored) == [(1000,)])
+    assert second.post(**request)["written"] == 1000
+    assert fleet.rows(stored) == [(1000,)]
+
+
 def test_a_web_process_says_when_its_secret_key_is_its_own(fleet):
     web = fleet.webs[0]
     del web.env["STILLTRUE_SECRET_KEY"]
