@@ -17,7 +17,6 @@ MANUAL = Path(__file__).parents[2] / "docs" / "deploying.md"
 @contextmanager
 def nginx(folder, host, port, upstream_port):
     """Yields a TLS context that trusts it."""
-    program = find("nginx", "nginx", "/usr/sbin")
     authority, context = trustme.CA(), ssl.create_default_context()
     authority.configure_trust(context)
     certificate = authority.issue_cert(host)
@@ -25,12 +24,20 @@ def nginx(folder, host, port, upstream_port):
     certificate.private_key_pem.write_to_path(folder / "key.pem")
 
     [server] = re.findall(r"```nginx\n(.*?)```", MANUAL.read_text(), re.DOTALL)
-    for theirs, ours in {
+    replacements = {
         "listen 443": f"listen 127.0.0.1:{port}",
         "stilltrue.example.com": host,
         "/etc/ssl/stilltrue": str(folder),
         "127.0.0.1:8000": f"127.0.0.1:{upstream_port}",
-    }.items():
+    }
+    with running(folder, port, server, replacements):
+        yield context
+
+
+@contextmanager
+def running(folder, port, server, replacements):
+    program = find("nginx", "nginx", "/usr/sbin")
+    for theirs, ours in replacements.items():
         assert theirs in server
         server = server.replace(theirs, ours)
     buffers = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -44,6 +51,6 @@ def nginx(folder, host, port, upstream_port):
         try:
             until(lambda: listening(port) or process.poll() is not None)
             assert process.poll() is None
-            yield context
+            yield
         finally:
             process.kill()
