@@ -16,6 +16,7 @@ from django.db.models import Exists, OuterRef
 
 from checkers import tasks
 from checkers.claiming import free_lanes, waiting
+from checkers.crowding import lanes_wanted
 from checkers.webhooks.sending import webhooks_with_news
 from knowledge import clock
 from knowledge.models import Checker, Recheck
@@ -88,9 +89,11 @@ class Dispatcher(threading.Thread):
         has_jobs = Exists(Recheck.objects.filter(checker=OuterRef("pk")))
         for checker in Checker.objects.filter(has_jobs).exclude(type=AGENT):
             due = waiting(checker, now, limit=_BACKLOG) if may_ask(checker, now) else []
-            for _ in due[: free_lanes(checker, now)]:
+            lanes = free_lanes(checker, now)
+            if len(due) == _BACKLOG:
+                is_busy, lanes = True, min(lanes, lanes_wanted((checker.pk, checker.version)))
+            for _ in due[:lanes]:
                 _send(tasks.run_checks, checker.space_id, checker.pk, checker.version)
-            is_busy |= len(due) == _BACKLOG
         return is_busy
 
     def _dispatch_learning(self, now: int, *, is_busy: bool) -> None:

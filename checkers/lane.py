@@ -8,6 +8,7 @@ from django.db import connections
 
 from checkers.asking import Asker
 from checkers.claiming import Claim
+from checkers.crowding import note_work
 from checkers.interface import SourceDownError
 from checkers.jobs import Job
 from checkers.reporting import Reply, report
@@ -29,6 +30,7 @@ class Lane:
         self._under_way: list[Job] = []
         self._replies: list[Reply] = []
         self._outages_before = _outages[claim.checker.pk]
+        self._key, self._worked = (claim.checker.pk, claim.checker.version), time.thread_time()
         self.made = 0
         self.seconds = 0.0
 
@@ -44,9 +46,15 @@ class Lane:
             results = asker.ask(self._claim.definition, [job.question for job in request])
             reply = list(zip(request, results, strict=True))
             self.made += 1
+            self._note_work()
         timer.cancel()
         self.seconds = time.monotonic() - started
         self._hand_in()
+        self._note_work()
+
+    def _note_work(self) -> None:
+        earlier, self._worked = self._worked, time.thread_time()
+        note_work(self._key, self._worked - earlier)
 
     def _advance(self, reply: Reply | None) -> list[Job]:
         with self._lock:
