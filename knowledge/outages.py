@@ -15,6 +15,8 @@ NO_SUCH_TABLE = "42P01"
 _NO_ROOM = {"ENOSPC", "EDQUOT", "EFBIG", "SQLITE_FULL", "53100"}
 # A hosted PostgreSQL turns read-only (25006) when its disk fills, and during a failover.
 _OUT_OF_ORDER = {"25006", NO_SUCH_TABLE, "SQLITE_CORRUPT", "SQLITE_NOTADB", "EROFS", "EIO"}
+# The drivers call these operational too, but no retry helps. Class 54 is PostgreSQL's limits.
+_BAD_QUERY = ("SQLITE_ERROR", "54")
 _QUIET_SECONDS = 5
 
 logger = logging.getLogger(__name__)
@@ -33,9 +35,13 @@ def code_of(error: BaseException) -> str | None:
 
 
 def is_outage(error: BaseException) -> bool:
+    code = code_of(error) or ""
+    if code.startswith(_BAD_QUERY):
+        # Unless an outage led to it: on a full disk, SQLite drops the savepoints.
+        return error.__context__ is not None and is_outage(error.__context__)
     if isinstance(error, OperationalError | InterfaceError | sqlite3.OperationalError):
         return True
-    return code_of(error) in _NO_ROOM | _OUT_OF_ORDER
+    return code in _NO_ROOM | _OUT_OF_ORDER
 
 
 def cause_of(error: BaseException) -> str:

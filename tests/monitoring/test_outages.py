@@ -4,15 +4,17 @@ import os
 import re
 import resource
 import signal
+import sqlite3
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
 from django.db import OperationalError, connection
 
+from knowledge import outages
 from knowledge.models import Use
 from knowledge.services import uses
 from stilltrue_client import Stilltrue, UnavailableError
@@ -180,6 +182,33 @@ def test_tallies_of_reads_wait_out_an_outage_up_to_a_limit(agent, clock, monkeyp
     assert not Use.objects.exists()
     uses.flush()
     assert [use.count for use in Use.objects.all()] == [2, 2]
+
+
+def test_a_faulty_query_is_a_crash_with_frames_and_not_an_outage(agent, caplog):
+    def too_wide(run, query, parameters, *rest):
+        if "knowledge_fact" in query:
+            query, parameters = "SELECT " + ", ".join("1" * 40_000), None
+        return run(query, parameters, *rest)
+
+    with connection.execute_wrapper(too_wide):
+        agent.write("k", 1, 500)
+    assert [record.exc_info[0] for record in caplog.records] == [OperationalError]
+
+
+def test_what_goes_wrong_because_of_an_outage_is_one_too():
+    """SQLite rolls back by itself on a full disk, and its savepoints go with that."""
+
+    def overfill():
+        try:
+            database.execute("INSERT INTO t VALUES (?)", [LARGE])
+        finally:
+            database.execute("ROLLBACK TO s")
+
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
+        database.executescript("CREATE TABLE t (v); PRAGMA max_page_count = 2; SAVEPOINT s")
+        with pytest.raises(sqlite3.OperationalError, match="no such savepoint") as raised:
+            overfill()
+    assert outages.is_outage(raised.value)
 
 
 def test_an_import_that_runs_out_of_room_says_so_and_can_be_run_again(installation, tmp_path):
