@@ -10,7 +10,7 @@ from typing import Any
 from weakref import WeakSet
 
 from django.db import Error as DatabaseError
-from django.db import connection
+from django.db import connection, transaction
 from django.db.backends.signals import connection_created
 from django.db.migrations.loader import MigrationLoader
 
@@ -26,6 +26,9 @@ UNAVAILABLE = "The database is unavailable."
 SILENT = "The database doesn't answer."
 UNMIGRATED = "The database lacks migrations that this version needs."
 FILES_GONE = "The SQLite file was deleted, moved or replaced. Put it back, or restart."
+
+_APPLIED = "SELECT app, name FROM django_migrations"
+_LOCKED = "55P03"
 
 logger = logging.getLogger(__name__)
 
@@ -95,11 +98,22 @@ def _ask(needed: set[Any]) -> str | None:
         files.rescue()
         return FILES_GONE
     try:
-        applied = sql.rows("SELECT app, name FROM django_migrations")
+        applied = _applied()
     except DatabaseError as error:
+        if (code := outages.code_of(error)) == _LOCKED:
+            return None
         connection.close()
-        return UNMIGRATED if outages.code_of(error) == outages.NO_SUCH_TABLE else UNAVAILABLE
+        return UNMIGRATED if code == outages.NO_SUCH_TABLE else UNAVAILABLE
     return None if needed.issubset(applied) else UNMIGRATED
+
+
+def _applied() -> list[Any]:
+    if sql.on_sqlite():
+        return sql.rows(_APPLIED)
+    with transaction.atomic():
+        # Waiting for a lock, as behind `VACUUM FULL`, would look like silence.
+        sql.execute("LOCK django_migrations IN ACCESS SHARE MODE NOWAIT")
+        return sql.rows(_APPLIED)
 
 
 pulse = Pulse()

@@ -1,3 +1,6 @@
+import time
+
+from stilltrue.monitoring.pulse import GAP_SECONDS, SLOW_SECONDS
 from tests.monitoring.support import database_of, get, statuses_of_probes
 from tests.support.programs import free_port, until
 
@@ -28,3 +31,19 @@ def test_a_process_is_ready_only_with_the_migrations_that_it_needs(installation)
         assert "migrations" in get(installation, "/readyz").json()["detail"]
         database.execute(rename.format("checkers", "away"))
     until(lambda: statuses_of_probes(installation) == [200, 200])
+
+
+def test_a_lock_on_the_table_that_the_pulse_reads_is_no_outage(installation):
+    """On PostgreSQL, `VACUUM FULL` asks for such a lock, and waits with it behind any backup."""
+    installation.serve()
+    agent = installation.agent()
+    agent.write("kept", 1)
+    with database_of(installation) as database:
+        if "DATABASE_URL" in installation.env:
+            database.execute("BEGIN; LOCK django_migrations")
+        else:
+            database.execute("BEGIN EXCLUSIVE")
+        for _ in range(SLOW_SECONDS + 2 * GAP_SECONDS):
+            time.sleep(1)
+            assert statuses_of_probes(installation) == [200, 200]
+        assert agent.read("kept")["value"] == 1
