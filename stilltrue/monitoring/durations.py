@@ -1,13 +1,12 @@
 """The histogram of requests. Call it from the event loop only.
 
-`Histogram.observe` would cost a twentieth of a lookup, so durations are added a batch at a time.
+Observing each one as it ends would cost a twentieth of a lookup. In a loop it costs a hundredth.
 """
 
 import asyncio
 from collections import defaultdict
 from contextlib import suppress
 
-import numpy as np
 from prometheus_client import Histogram
 
 BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 30)
@@ -33,7 +32,5 @@ def _publish() -> None:
         labels, durations = _held.popitem()
         with suppress(OSError):  # No room for a new series.
             series = _histogram.labels(*labels)
-            # The library has no public way to observe many at once.
-            series._sum.inc(sum(durations))
-            for place, count in enumerate(np.bincount(np.searchsorted(BUCKETS, durations))):
-                series._buckets[place].inc(int(count))
+            for seconds in durations:
+                series.observe(seconds)
