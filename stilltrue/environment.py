@@ -108,7 +108,8 @@ def log_level() -> str:
 
 def log_format() -> str:
     is_watched = sys.stderr is not None and sys.stderr.isatty()
-    return _one_of("STILLTRUE_LOG_FORMAT", ["json", "text"], "text" if is_watched else "json")
+    default = "text" if is_watched else "json"
+    return _one_of("STILLTRUE_LOG_FORMAT", ["json", "text", "raw"], default)
 
 
 def meaning_model() -> str:

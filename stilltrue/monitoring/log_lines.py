@@ -1,7 +1,7 @@
 """What a line of the log may hold.
 
 An exception's message may quote data, and so may whatever a library puts into its own words. So
-neither is written, whoever logs it.
+neither is written, whoever logs it, unless someone who is debugging asks for the `raw` form.
 """
 
 import logging
@@ -22,9 +22,16 @@ MOST_FRAMES = 60
 
 # These speak only of processes and of the broker.
 _TRUSTED = ("_granian", "celery.worker.consumer")
+# Unfilled, this would tell nobody what to do.
+_REWORDED = {"consumer: Cannot connect to %s: %s.": "Can't reach Redis. Check it, and REDIS_URL."}
+_FOR_THE_WORDS = "Messages may quote data. To see them, set STILLTRUE_LOG_FORMAT=raw."
 
 
 def formatter(form: str) -> logging.Formatter:
+    if form == "raw":
+        return logging.Formatter(
+            "%(asctime)s %(levelname)s %(name)s: %(message)s %(fields)s", defaults={"fields": ""}
+        )
     text = [_frames_as_text, ConsoleRenderer(colors=False, sort_keys=False, pad_event_to=0)]
     rendering: list[Any] = [JSONRenderer()] if form == "json" else text
     return ProcessorFormatter(
@@ -45,7 +52,8 @@ def _without_data(_: object, level: str, given: EventDict) -> EventDict:
     else:
         # With arguments, the words are a template. Without, they may have been filled in already.
         is_safe = arguments or record.name.startswith(_TRUSTED)
-        line["event"] = words.partition("\n")[0] if is_safe else "A library's message is withheld"
+        said = words.partition("\n")[0] if is_safe else "A library's message is withheld"
+        line["event"] = _REWORDED.get(said, said)
         line["at"] = f"{record.pathname}:{record.lineno}"
     if visit := current_visit.get():
         line["request_id"] = visit.id
@@ -85,5 +93,7 @@ def _chain(first: BaseException) -> Iterator[BaseException]:
 
 def _frames_as_text(_: object, __: str, line: EventDict) -> EventDict:
     if errors := line.pop("exceptions", None):
-        line["exception"] = "\n".join("\n  ".join([e["type"], *e["frames"]]) for e in errors)
+        line["exception"] = "\n".join(
+            [*("\n  ".join([e["type"], *e["frames"]]) for e in errors), _FOR_THE_WORDS]
+        )
     return line

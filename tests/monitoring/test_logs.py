@@ -12,7 +12,7 @@ from tests.support.agent import ago
 from tests.support.cluster import Cluster
 from tests.support.live import MANAGE
 from tests.support.mcp_client import OLDER, connected, over_http
-from tests.support.programs import until
+from tests.support.programs import free_port, until
 from tests.support.signing_in import sign_in
 
 MARK = "zebra"
@@ -127,6 +127,25 @@ def test_requests_are_logged_only_when_asked_and_keep_a_proxys_id(installation):
     installation.serve()
     assert get(installation, "/healthz", **given).headers["X-Request-ID"] == given["X-Request-ID"]
     until(lambda: re.search("route=/healthz status=200 .*=0123456789", installation.output()))
+
+
+def test_a_crash_in_text_says_how_to_see_its_words(installation, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(FAULTS)
+    agent = installation.agent()
+    for form, shown in {"text": "STILLTRUE_LOG_FORMAT=raw", "raw": f"KeyError: '{MARK}"}.items():
+        assert MARK not in installation.output()
+        installation.env |= {"PYTHONPATH": str(tmp_path), "STILLTRUE_LOG_FORMAT": form}
+        server = installation.serve()
+        agent.write("k", f"{MARK}_crash", 500)
+        installation.kill(server)
+        assert shown in installation.output()
+
+
+def test_a_worker_says_that_it_cannot_reach_redis_without_quoting_its_url(installation):
+    installation.env["REDIS_URL"] = f"redis://:{MARK}@127.0.0.1:{free_port()}/0"
+    installation.start("worker")
+    until(lambda: "Can't reach Redis" in installation.output())
+    assert MARK not in installation.output()
 
 
 def test_mcp_over_stdio_logs_only_to_standard_error(installation, tmp_path):
