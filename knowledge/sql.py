@@ -1,6 +1,6 @@
 """Plain SQL for the hot paths, where building an ORM query would cost more than running it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
@@ -64,22 +64,23 @@ def insert(
     table: str, columns: str, params: Sequence[Sequence[Any]], on_conflict: str = ""
 ) -> None:
     if not (on_sqlite() or on_conflict or len(params) < _ROWS_A_STATEMENT):
-        _copy(table, columns, params)
+        copy(table, columns, params)
         return
     for values, chunks in _in_chunks(params):
         into = f"INSERT {_no_journal()} INTO {table} ({columns})"
         execute_many(f"{into} VALUES {values} {on_conflict}", chunks)
 
 
-def _copy(table: str, columns: str, params: Sequence[Sequence[Any]]) -> None:
+def copy(table: str, columns: str, params: Iterable[Sequence[Any]]) -> None:
+    """On PostgreSQL only."""
     connection = connections[DEFAULT_DB_ALIAS]
     with (
         connection.wrap_database_errors,
         connection.cursor() as cursor,
-        cursor.copy(f"COPY {table} ({columns}) FROM STDIN") as copy,
+        cursor.copy(f"COPY {table} ({columns}) FROM STDIN") as stream,
     ):
         for row in params:
-            copy.write_row(row)
+            stream.write_row(row)
 
 
 def _no_journal() -> str:

@@ -38,8 +38,5 @@ def _copy_rows(source: sqlite3.Connection, model: type[Model]) -> None:
     """SQLite's 0 and 1, JSON and times in UTC are all text that COPY reads as they stand."""
     table = model._meta.db_table
     columns = ", ".join(f'"{field.column}"' for field in model._meta.concrete_fields)
-    with connection.cursor() as cursor, connection.wrap_database_errors:
-        cursor.execute(f"DELETE FROM {table}")  # Migrating fills some, with ids of its own.
-        with cursor.copy(f"COPY {table} ({columns}) FROM STDIN") as copy:
-            for row in source.execute(f"SELECT {columns} FROM {table}"):
-                copy.write_row(row)
+    sql.execute(f"DELETE FROM {table}")  # Migrating fills some, with ids of its own.
+    sql.copy(table, columns, source.execute(f"SELECT {columns} FROM {table}"))

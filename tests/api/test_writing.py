@@ -199,3 +199,13 @@ def test_a_ttl_and_an_end_can_be_cleared(agent, clock):
     assert agent.write("k", 1, ttl="1h", valid_until=ahead("2h"))["expires_at"] == ahead("1h")
     assert agent.write("k", 1, ttl="never")["expires_at"] == ahead("2h")
     assert agent.write("k", 1, valid_until="never")["expires_at"] is None
+
+
+def test_a_large_batch_keeps_text_that_means_something_to_copy(agent):
+    texts = ["\\N", "\\.", "\n\\.\n", "a\tb", "a\r\nb", "\\", "\\x00", "%s", "'\"", "é😀"] * 2
+    keys = [f"{n}{text}." for n, text in enumerate(texts)]
+    pairs = list(zip(keys, texts, strict=True))
+    agent.batch([{"key": key, "value": text, "note": text} for key, text in pairs])
+    for key, text in pairs:
+        [seen] = agent.about("history", key)["items"]
+        assert (agent.read(key)["value"], seen["note"]) == (text, text)
