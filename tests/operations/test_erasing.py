@@ -17,7 +17,7 @@ from knowledge import sql
 from knowledge.accounts.models import Space
 from knowledge.accounts.people import as_operator
 from knowledge.erasing import removing, scrubbing
-from knowledge.models import Checker, Demand, Embedding, Estimate, Fact, Operation, Posting
+from knowledge.models import Checker, Demand, Embedding, Estimate, Fact, Operation, Posting, Traffic
 from knowledge.services import uses
 from knowledge.services.decisions import undo
 from knowledge.transfer.models import Import
@@ -413,3 +413,14 @@ def test_a_worker_leaves_the_file_alone_while_an_erasure_is_deleting(store, post
     scrubbing.prepare()
     tasks.finish_erasing()
     assert scrubbing.is_owed() == (not postgresql)
+
+
+def test_the_totals_of_reads_stay_until_their_space_goes(admin, operator, clock):
+    admin.write("k", 1)
+    admin.read("k")
+    uses.flush()
+    admin.post("erase", {"what": "fact", "entity": "e", "key": "k", "confirm": True})
+    shown = operator.open().context
+    assert (shown["total"], shown["reads"]) == ((0, 0, 0), (1, 0, 0))
+    admin.post("erase", {"what": "space", "space": "default", "confirm": True})
+    assert not Traffic.objects.exists()
