@@ -1,16 +1,20 @@
 """Pages of a space that is too large to read whole. The bounds are made small instead."""
 
+from importlib import import_module
+
 import pytest
 
 from checkers import dispatcher
 from knowledge import clock as store_clock
-from knowledge.models import Census, Headcount
+from knowledge import sql
+from knowledge.models import Census, Fact, Headcount, Traffic
 from knowledge.pages import kinds
 from knowledge.reads import review, sieves
 from knowledge.services import uses
 from knowledge.store import census
 from stilltrue import checkup
 from tests.support.agent import Agent, ago, on
+from tests.transfer.files import bring, table
 
 
 @pytest.fixture
@@ -27,8 +31,7 @@ def test_a_long_queue_still_starts_with_what_let_agents_down(long_queue, agent, 
     assert [key for key, _ in operator.queue()[:4]] == ["18", "15", "0", "1"]
 
 
-def test_paging_through_a_long_queue_gives_each_item_once(long_queue, agent, admin):
-    agent.read("15")
+def paged(admin):
     uses.flush()
     keys, paging = [], {}
     while paging.get("cursor", "first"):
@@ -36,7 +39,24 @@ def test_paging_through_a_long_queue_gives_each_item_once(long_queue, agent, adm
         keys += [int(item["fact"]["key"]) for item in page["items"]]
         paging = {"cursor": page["next"]}
         assert page["total"] == 5
-    assert keys == [15, *range(15), *range(16, 20)]
+    return keys
+
+
+def test_paging_through_a_long_queue_gives_each_item_once(long_queue, agent, admin):
+    agent.read("15")
+    assert paged(admin) == [15, *range(15), *range(16, 20)]
+
+
+def test_paging_passes_a_snooze_and_two_long_sorts(long_queue, agent, admin, operator, clock):
+    inputs = [str(n) for n in range(20, 40)]
+    agent.batch([{"key": key, "value": 1} for key in inputs])
+    agent.batch([{"key": f"on {key}", "value": 1, "inputs": on(key)} for key in inputs[::-1]])
+    clock.advance("1s")
+    agent.batch([{"key": key, "value": 2} for key in inputs])
+    agent.read("on 30")
+    operator.press("snooze", "0")
+    first, *others = paged(admin)
+    assert (first, sorted(others)) == (30, [*range(1, 30), *range(31, 40)])
 
 
 def test_a_filter_finds_what_is_far_down_a_long_queue(long_queue, agent, operator):
@@ -96,3 +116,24 @@ def test_sources_say_when_only_the_newest_facts_are_counted(agent, operator, mon
     page = operator.open("settings/sources/")
     assert [row[:2] for row in page.context["sources"]] == [("b", 2)]
     assert "of the newest 2" in page.text
+
+
+def test_an_earlier_store_gets_the_totals_that_writes_would_have_kept(agent, operator, clock):
+    def totals():
+        shown = operator.open().context
+        imported = Fact.objects.filter(only_imported=True).values_list("key", flat=True)
+        return shown["total"], shown["reads"], list(imported)
+
+    bring(table(*(f"e,{key},1,{ago('40d')}" for key in ["unused", "input", "refuted"])))
+    agent.batch([{"key": "fresh", "value": 1}, {"key": "on", "value": 1, "inputs": on("input")}])
+    agent.act("refute", "refuted")
+    for key in ["on", "on", "refuted"]:
+        agent.read(key)
+    uses.flush()
+    kept = totals()
+    Headcount.objects.all().delete()
+    Traffic.objects.all().delete()
+    Fact.objects.update(only_imported=False)
+    for statement in import_module("knowledge.migrations.0004_first_census")._FILLING:
+        sql.execute(statement)
+    assert totals() == kept == ((1, 3, 1), (0, 2, 1), ["unused"])

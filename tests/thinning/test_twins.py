@@ -167,6 +167,24 @@ class Story:
         )
         assert len({str(fates(bring(content, space=twin.name))) for twin in self.twins}) == 1
 
+    def import_undated(self):
+        content = table(f"e,fact,{self.dice.choice('ab')}", header="entity,key,value")
+        assert len({str(fates(bring(content, space=twin.name))) for twin in self.twins}) == 1
+
+    def contest(self):
+        """Whether a checker's confirmations then overrule it depends on the kind."""
+        for action in ["refute"] * self.dice.choice([1, 25]) + ["confirm"] * 5:
+            self.clock.advance("1s")
+            key = "fact" if action == "refute" else self.dice.choice(KEYS)
+            for twin in self.twins:
+                twin.agent.act(action, key, None)
+        self.report_many()
+
+    def change_kind(self):
+        half_life = self.dice.choice(["5s", "1h", "never"])
+        for twin in self.twins:
+            twin.agent.kind("brief", fresh_for="30s", refute_half_life=half_life)
+
     def export(self):
         for twin in self.twins:
             twin.exports.append(exported(twin.name))
@@ -194,7 +212,7 @@ def test_a_thinned_space_reads_as_its_twin(store, clock, seed):
     story = Story(seed, clock)
     steps = [story.report_many, story.report_one_by_one, story.write_late, story.retry, story.thin]
     steps = 3 * steps + 2 * [story.act, story.decide, story.undo, story.import_table]
-    steps += [story.export, story.restore]
+    steps += [story.export, story.restore, story.import_undated, story.contest, story.change_kind]
     for step in [story.report_many, *story.dice.sample(steps, len(steps)), story.thin]:
         step()
         story.moments.append(store_clock.now())
