@@ -29,7 +29,7 @@ class Files:
         self._holder = sqlite3.connect(path, timeout=30, check_same_thread=False)
         self._holder.execute("PRAGMA schema_version").fetchall()
         self._holder.execute("PRAGMA busy_timeout = 500")
-        atexit.register(self._holder.close)
+        atexit.register(self._let_go, self._holder)
         self._inodes = {path + suffix: _inode(path + suffix) for suffix in _SUFFIXES}
 
     def are_in_place(self) -> bool:
@@ -51,6 +51,13 @@ class Files:
             with suppress(sqlite3.Error):
                 [(is_busy, *_)] = self._holder.execute("PRAGMA wal_checkpoint(TRUNCATE)")
                 self._is_rescued = not is_busy
+
+    def _let_go(self, holder: sqlite3.Connection) -> None:
+        """SQLite empties the log as its last connection closes, but other threads' never do."""
+        if self.are_in_place():
+            with suppress(sqlite3.Error):
+                holder.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        holder.close()
 
 
 def _inode(name: str) -> int | None:

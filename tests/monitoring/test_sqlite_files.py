@@ -51,3 +51,12 @@ def test_a_file_put_in_its_place_is_neither_served_nor_damaged(installation):
     assert keys_in(installation) == {"early"}
     shutil.move(away, file)
     assert keys_in(installation) >= {"early", "late"}
+
+
+def test_the_file_alone_is_whole_after_a_clean_stop(installation):
+    server = installation.serve()
+    installation.agent().write("kept", 1)
+    server.terminate()
+    assert server.wait(30) == 0
+    (installation.home / "data/stilltrue.sqlite3-wal").unlink(missing_ok=True)
+    assert keys_in(installation) == {"kept"}
