@@ -159,10 +159,9 @@ def needing_a_person(
             for proposal_id, fact_id in proposals.order_by("id").values_list("id", "fact_id")[:most]
         ]
     if "changed" in whys:
-        inputs = outdated_edges(space_id, ours, facts).values_list("input_id", flat=True)
-        entries += [
-            Entry(Key("changed", each), each, "changed") for each in inputs.distinct()[:most]
-        ]
+        edges = outdated_edges(space_id, ours, facts).order_by("input_id")
+        inputs = edges.values_list("input_id", flat=True).distinct()
+        entries += [Entry(Key("changed", each), each, "changed") for each in inputs[:most]]
     out = with_verdict("out", now)
     tests = [
         t for why, t in [("out", out), ("stale", in_state("stale", now) & ~out)] if why in whys
@@ -211,7 +210,7 @@ def outdated_edges(space_id: int, answers: Q, inputs: QuerySet[Fact]) -> QuerySe
     out = Fact.objects.filter(answers, space_id=space_id, is_answer=True, in_until=ALWAYS)
     # Not a second IN: SQLite would try every pair of an answer and an input.
     moved = inputs.filter(id=OuterRef("input_id")).exclude(digest=OuterRef("digest"))
-    return Dependency.objects.filter(Exists(moved), answer__in=out)
+    return Dependency.objects.filter(Exists(moved), answer__in=sql.Selected(out.values("id")))
 
 
 def _recent_reads(entries: list[Entry]) -> dict[Key, int]:
