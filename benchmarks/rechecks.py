@@ -6,6 +6,7 @@ Set DATABASE_URL to a scratch database to measure PostgreSQL.
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -90,6 +91,7 @@ def main() -> None:
     parser.add_argument("--facts", type=int, default=10_000)
     parser.add_argument("--delay-ms", type=int, nargs="+", default=[0, 5, 20])
     parser.add_argument("--workers", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--rounds", type=int, default=3)
     options, port = parser.parse_args(), unused_port()
     source = [sys.executable, "-m", "granian", "benchmarks.source:application"]
     source += ["--interface", "asginl", "--port", str(port)]
@@ -98,8 +100,15 @@ def main() -> None:
     with running(source, f"http://127.0.0.1:{port}/count", os.environ, Path(__file__).parents[1]):
         for delay in options.delay_ms:
             url = f"http://127.0.0.1:{port}/{delay}"
-            bare = bare_loop(url, options.facts)
-            rates = [stilltrue(url, options.facts, workers) for workers in options.workers]
+            # In turns, so that a slow spell of the machine slows them all alike.
+            rounds = [
+                [
+                    bare_loop(url, options.facts),
+                    *(stilltrue(url, options.facts, workers) for workers in options.workers),
+                ]
+                for _ in range(options.rounds)
+            ]
+            bare, *rates = map(statistics.median, zip(*rounds, strict=True))
             cells = [f"{rate:,.0f} ({rate / bare:.2f})" for rate in rates]
             print(f"| {delay} ms | {bare:,.0f} |", " | ".join(cells), "|", flush=True)
 
