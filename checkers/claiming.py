@@ -92,12 +92,12 @@ def claim(
     with writing_to(space_id):
         checker = Checker.objects.select_related("space").filter(pk=checker_id).first()
         now = clock.now()
-        if checker is None or not free_lanes(checker, now):
+        if checker is None or not (free := free_lanes(checker, now)):
             return None
         definition = definition_of(checker)
         # A budget is spent as jobs are claimed, so none is claimed that might be handed back.
         one_only = checker.probes or definition.checks_per_day
-        most = 1 if one_only or requests == 1 else _fair_share(checker, now, requests)
+        most = 1 if one_only or requests == 1 else _fair_share(checker, now, requests, free)
         first = _probe(checker, now) or waiting(checker, now, most, subjects)
         if not first:
             return None
@@ -134,9 +134,9 @@ def release(lease: str, fact_ids: Collection[int]) -> None:
         )
 
 
-def _fair_share(checker: Checker, now: int, requests: int) -> int:
-    """So that the end of a queue is spread over all the lanes."""
-    lanes = checker.settings["concurrency"]
+def _fair_share(checker: Checker, now: int, requests: int, free: int) -> int:
+    """So that the end of a queue is spread over the lanes under way, this one and one more."""
+    lanes = min(checker.settings["concurrency"] - free + 2, checker.settings["concurrency"])
     query = f"SELECT COUNT(*) FROM (SELECT 1 FROM knowledge_recheck r WHERE {_WAITING} LIMIT %s) w"
     [(count,)] = sql.rows(query, [checker.pk, now, now, requests * lanes // 2])
     return int(min(2 * count // lanes + 1, requests))

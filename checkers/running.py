@@ -10,7 +10,7 @@ from knowledge.services.rechecks import queue_scheduled
 
 # A busy checker gives its thread back after this long, so that others get their turn.
 TURN_SECONDS = 10
-MOST_REQUESTS_IN_A_CLAIM = 256
+MOST_REQUESTS_IN_A_CLAIM = 500
 
 _claims: dict[str, Claim] = {}
 _stopping = threading.Event()
