@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import langgraph_peer
-from benchmarks.harness import Figures, median_ms, print_table, rate, seconds
+from benchmarks.harness import CONNECTIONS, Figures, median_ms, print_table, rate, seconds
 from benchmarks.server import KINDS, WORDS, Server, serving
 
 LARGEST_FOR_PEERS = 100_000
@@ -168,6 +168,10 @@ class Store:
         url, token = self.server.url, self.http.headers["Authorization"]
         lookup = f'"/api/v1/facts/lookup?key=k&entity=e" .. math.random(0, {self.size - 1})'
         yield "Lookups a second", rate(url, f'wrk.format("GET", {lookup})', token)
+        create = ["token", "create", "reader", "--space", self.server.space]
+        tokens = ", ".join(f'"Bearer {self.server.manage(*create)}"' for _ in range(CONNECTIONS))
+        any_token = f"{{Authorization = ({{{tokens}}})[math.random({CONNECTIONS})]}}"
+        yield "The same, with 8 tokens", rate(url, f'wrk.format("GET", {lookup}, {any_token})')
 
     def write_rates(self) -> Figures:
         url, token = self.server.url, self.http.headers["Authorization"]

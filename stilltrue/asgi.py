@@ -11,7 +11,6 @@ from functools import partial
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
-from django.http import HttpResponse
 from granian.utils.proxies import wrap_asgi_with_proxy_headers
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "stilltrue.settings")
@@ -23,6 +22,7 @@ from knowledge.api.replies import unavailable  # noqa: E402
 from knowledge.services import uses  # noqa: E402
 from stilltrue import bridge, garbage, mcp_route, urls  # noqa: E402, F401 (not left till later)
 from stilltrue.bridge import Message, Receive, Send, Threads  # noqa: E402
+from stilltrue.gathering import Gatherer  # noqa: E402
 from stilltrue.monitoring import logs, probes, visits  # noqa: E402
 from stilltrue.monitoring.pulse import SILENT, pulse  # noqa: E402
 from stilltrue.write_route import WriteRoute  # noqa: E402
@@ -73,19 +73,25 @@ _proxies = [str(network) for network in settings.PROXIES]
 application = wrap_asgi_with_proxy_headers(_application, _proxies) if _proxies else _application
 
 
-async def _look_up(scope: Message) -> bytes | HttpResponse | None:
+def _look_up(scope: Message) -> Awaitable[direct.Reply]:
     authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
-    request = authorization, scope["query_string"].decode("latin-1")
+    return _lookups.join(authorization, scope["query_string"].decode("latin-1"))
+
+
+async def _look_up_all(authorization: str, queries: list[str]) -> list[direct.Reply]:
     loop = asyncio.get_running_loop()
     if not sql.on_sqlite():
-        return await loop.run_in_executor(_readers, direct.look_up, *request)
+        return await loop.run_in_executor(_readers, direct.look_up, authorization, queries)
     # A SQLite read waits for nobody, and is over sooner than a thread could be woken. Django
     # refuses to query where it sees an event loop, so the loop steps aside meanwhile.
     asyncio._set_running_loop(None)
     try:
-        return direct.look_up(*request)
+        return direct.look_up(authorization, queries)
     finally:
         asyncio._set_running_loop(loop)
+
+
+_lookups = Gatherer(_look_up_all, direct.MOST_TOGETHER)
 
 
 async def _live(receive: Receive, send: Send) -> None:

@@ -12,40 +12,63 @@ from django.db import close_old_connections
 from django.http import HttpResponse
 from pydantic import ValidationError
 
+from knowledge.accounts.actors import Actor
 from knowledge.accounts.rate_limits import count_request
 from knowledge.accounts.tokens import authenticate
 from knowledge.api.replies import refusal
 from knowledge.errors import RefusedError, TooManyRequestsError
-from knowledge.reads.lookup import address_of, examine_plain_fact
+from knowledge.reads.lookup import address_of, judge_plain_facts
 from knowledge.reads.views import view
+from knowledge.rules.addresses import Address
+from knowledge.rules.reading import Judge
 from knowledge.services.recall import Lookup
 from knowledge.services.uses import note_use
+from knowledge.store.rows import Row
 
 PATH = "/api/v1/facts/lookup"
+MOST_TOGETHER = 32
 
 _PLAIN = {"subject", "entity", "key", "last_known"}
 
+# The view, a refusal for too many requests, or None to leave it to the route.
+Reply = bytes | HttpResponse | None
 
-def look_up(authorization: str, query: str) -> bytes | HttpResponse | None:
-    """The view, a refusal for too many requests, or None to leave it to the route."""
+
+def look_up(authorization: str, queries: list[str]) -> list[Reply]:
+    """They share one check of the token, and one query."""
+    try:
+        actor = authenticate(authorization)
+        asked = [_parsed(actor, query) for query in queries]
+        judge = judge_plain_facts(actor.space_id, [each[0] for each in asked if each])
+    except RefusedError:
+        return [None] * len(queries)
+    except DatabaseError:
+        close_old_connections()
+        return [None] * len(queries)
+    ids = {row.address: row.id for row in judge.nodes.values()}
+    return [
+        _reply(actor, judge, ids[each[0]], each[1]) if each and each[0] in ids else None
+        for each in asked
+    ]
+
+
+def _parsed(actor: Actor, query: str) -> tuple[Address, Lookup] | None:
     pairs = parse_qsl(query, keep_blank_values=True)
     fields = dict(pairs)
     if len(fields) != len(pairs) or not fields.keys() <= _PLAIN or not query.isascii():
         return None
     try:
         lookup = Lookup.model_validate(fields)
-        actor = authenticate(authorization)
-        found = examine_plain_fact(actor, address_of(actor, lookup))
-        if found is None:
-            return None
+        return address_of(actor, lookup), lookup
+    except (ValidationError, RefusedError):
+        return None
+
+
+def _reply(actor: Actor, judge: Judge[Row], fact_id: int, lookup: Lookup) -> Reply:
+    try:
         count_request(actor)  # Only now, since the route counts what is left to it.
     except TooManyRequestsError as error:
         return refusal(error)
-    except (ValidationError, RefusedError):
-        return None
-    except DatabaseError:
-        close_old_connections()
-        return None
-    judge, reading = found
+    reading = judge.read(fact_id)
     note_use(actor, judge, reading)
     return msgspec.json.encode(view(reading, last_known=lookup.last_known))

@@ -49,13 +49,11 @@ def examine_by_id(actor: Actor, fact_id: int) -> tuple[Judge[Row], Reading]:
     raise NotFoundError("This fact is no longer there.")
 
 
-def examine_plain_fact(actor: Actor, address: Address) -> tuple[Judge[Row], Reading] | None:
-    """The case whose cost is small and fixed: None for an answer, or for nothing there."""
-    for row in rows.at_addresses(actor.space_id, [address]):
-        if row.held and not row.inputs:
-            judge = _judge_rows(actor.space_id, {row.id: row}, clock.now())
-            return judge, judge.read(row.id)
-    return None
+def judge_plain_facts(space_id: int, addresses: list[Address]) -> Judge[Row]:
+    """Those whose cost is small and fixed: not answers, nor addresses with nothing there."""
+    found = rows.at_addresses(space_id, addresses) if addresses else []
+    plain = {row.id: row for row in found if row.held and not row.inputs}
+    return _judge_rows(space_id, plain, clock.now())
 
 
 def judge_now(space_id: int, ids: Collection[int]) -> Judge[Row]:
