@@ -61,7 +61,7 @@ def _over_django(route, fields, client, url):
 def _by_shortcut(route, fields, authorization):
     """None if it leaves the request to Django."""
     if route.method == "GET":
-        return direct.look_up(authorization, urlencode(fields))
+        return direct.look_up(authorization, [urlencode(fields)])[0]
     sent = direct_writes.Sent(json.dumps(fields).encode(), "")
     [response] = direct_writes.save_all(authorization, [sent])
     assert response is None or response.status_code == 200

@@ -44,8 +44,8 @@ def test_a_clock_that_is_set_back_does_not_lengthen_the_wait(agent, clock):
 def test_the_short_cut_counts_only_what_it_answers(agent, admin):
     admin.write("k", 1)
     header = f"Bearer {agent.token}"
-    assert [direct.look_up(header, "entity=e&key=missing") for _ in range(5)] == [None] * 5
-    *views, refused = (direct.look_up(header, "entity=e&key=k") for _ in range(4))
+    assert direct.look_up(header, ["entity=e&key=missing"] * 5) == [None] * 5
+    *views, refused = direct.look_up(header, ["entity=e&key=k"] * 4)
     assert all(b'"value":1' in view for view in views)
     assert (refused.status_code, refused["Retry-After"]) == (429, "20")
 
