@@ -54,7 +54,7 @@ def _record_value(
         job.row.address._asdict(),
         value=value,
         observed_at=_date(job, found, value, started_at),
-        inputs=[Input.model_construct(**i.address._asdict(), digest=i.digest) for i in job.inputs],
+        inputs=[Input(**i.address._asdict(), digest=i.digest) for i in job.inputs],
     )
     if apply_write(ledger, write).proposal:
         return Outcome.PROPOSED

@@ -26,6 +26,13 @@ MAX_PROBLEMS = 20
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}$"
 
 
+def few_fields(data: Any) -> Any:
+    # Reporting each of half a million unknown fields would take seconds.
+    if isinstance(data, dict) and len(data) > MAX_FIELDS:
+        raise ValueError(f"There are more than {MAX_FIELDS} fields here. Put data in a value.")
+    return data
+
+
 class Strict(BaseModel):
     """A misspelt field is an error, never ignored."""
 
@@ -34,10 +41,7 @@ class Strict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _few_enough(cls, data: Any) -> Any:
-        # Reporting each of half a million unknown fields would take seconds.
-        if isinstance(data, dict) and len(data) > MAX_FIELDS:
-            raise ValueError(f"There are more than {MAX_FIELDS} fields here. Put data in a value.")
-        return data
+        return few_fields(data)
 
 
 def _text(shortest: int, longest: int) -> tuple[AfterValidator, WithJsonSchema]:
@@ -101,10 +105,14 @@ JsonValue = Annotated[
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_NO_SUCH_FIELD = "There is no such field. Remove it, or check its spelling."
+_NOT_FIELDS = "Give a set of named fields here."
 _REMEDIES = {
-    "extra_forbidden": "There is no such field. Remove it, or check its spelling.",
+    "extra_forbidden": _NO_SUCH_FIELD,
+    "unexpected_keyword_argument": _NO_SUCH_FIELD,
     "missing": "This is required.",
-    "model_type": "Give a set of named fields here.",
+    "model_type": _NOT_FIELDS,
+    "dataclass_type": _NOT_FIELDS,
     "string_pattern_mismatch": "Use up to 100 letters, digits and . _ : - starting with a letter "
     "or digit.",
 }

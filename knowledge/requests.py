@@ -1,8 +1,16 @@
 """What a caller may ask of the store, whichever door they come through."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, StrictBool, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    model_validator,
+    with_config,
+)
 
 from knowledge.fields import (
     Digest,
@@ -16,6 +24,7 @@ from knowledge.fields import (
     Part,
     Strict,
     Subject,
+    few_fields,
 )
 from knowledge.rules.addresses import NOTES, note_key
 from knowledge.rules.kinds import Kind
@@ -24,6 +33,8 @@ from knowledge.rules.values import Value
 
 MAX_INPUTS = 1000
 MAX_BATCH = 5000
+
+_WHOSE = 'Left out, the subject of the write that this is part of; "" is shared knowledge.'
 
 
 def _within_value_limits(data: Any) -> Any:
@@ -38,12 +49,21 @@ class Place(Strict):
     """Whose fact it is; "" is shared knowledge. Left out, the token's own subject."""
 
 
-class Reference(Place):
-    subject: Subject | None = None
-    """Left out, the subject of the write that this is part of; "" is shared knowledge."""
+# Not models, which are several times the size: one batch may hold half a million.
+@with_config(Strict.model_config)
+@dataclass(slots=True)
+class Reference:
+    """An address."""
+
+    entity: Part
+    key: Part
+    subject: Annotated[Subject | None, Field(description=_WHOSE)] = None
 
 
+@dataclass(slots=True)
 class Input(Reference):
+    """What an answer was derived from."""
+
     digest: Digest | None = None
     """The digest that you read. If the input has moved since, the write is refused."""
 
@@ -77,7 +97,7 @@ class FactWrite(Strict):
     """The moment at which this value ends. "never" clears it."""
     check: Check | None = None
     """A registered checker that rechecks this fact, in place of the kind's."""
-    replaces: Reference | None = None
+    replaces: Annotated[Reference, BeforeValidator(few_fields)] | None = None
     """An earlier note to retract in the same step."""
     note: Note = ""
 
@@ -97,7 +117,10 @@ class FactWrite(Strict):
         return self
 
 
-Inputs = Annotated[list[Input], Field(min_length=1, max_length=MAX_INPUTS, fail_fast=True)]
+Inputs = Annotated[
+    list[Annotated[Input, BeforeValidator(few_fields)]],
+    Field(min_length=1, max_length=MAX_INPUTS, fail_fast=True),
+]
 
 
 class AnswerWrite(FactWrite):

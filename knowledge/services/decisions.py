@@ -65,7 +65,7 @@ def correct(
             value=value,
             kind=new_kind,
             note=reason,
-            inputs=[Input.model_construct(**each.row.address._asdict()) for each in inputs],
+            inputs=[Input(**each.row.address._asdict()) for each in inputs],
         )
         if row.held and row.held.pinned and row.held.valid_until > ledger.now:
             write.valid_until = row.held.valid_until  # Rewording a pin doesn't make it endless.
