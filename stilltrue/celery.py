@@ -1,6 +1,7 @@
 """The Celery app: over Redis if there is one, and otherwise in memory, inside `serve`."""
 
 import os
+import ssl
 import threading
 from typing import Any
 
@@ -39,6 +40,10 @@ app.conf.update(
         {"socket_connect_timeout": 2, "socket_timeout": 10}
         if settings.REDIS_URL
         else {"polling_interval": 0.05}
+    ),
+    # Left to itself, Celery accepts any certificate. Options in the URL replace this.
+    broker_use_ssl=(
+        {"ssl_cert_reqs": ssl.CERT_REQUIRED} if settings.REDIS_URL.startswith("rediss:") else False
     ),
     worker_pool="threads",
     worker_concurrency=settings.WORKER_THREADS,

@@ -1,11 +1,12 @@
 """Reading the environment. A bad value stops start-up and names the remedy."""
 
 import os
+import re
 import secrets
 import sys
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -16,6 +17,9 @@ from checkers.networks import Network, parse_networks
 
 # A longer log lets one checkpoint cover many writes to the same pages of an index.
 _SQLITE_PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=8000"
+# Celery reads a semicolon as the start of a second URL.
+_REDIS_URL = re.compile(r"rediss?://([^/?#;]*@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?(/\d*)?(\?[^;]*)?")
+_REDIS_TLS_OPTIONS = ["ssl_ca_certs", "ssl_certfile", "ssl_keyfile", "ssl_cert_reqs"]
 
 
 def home() -> Path:
@@ -69,8 +73,21 @@ def database(home: Path) -> dict[str, Any]:
 
 def redis_url() -> str:
     url = os.environ.get("REDIS_URL", "")
-    if url and not url.startswith(("redis://", "rediss://")):
-        raise ImproperlyConfigured("REDIS_URL must look like redis://HOST:6379/0, or be unset.")
+    if url and not _REDIS_URL.fullmatch(url):
+        raise ImproperlyConfigured(
+            "REDIS_URL must look like redis://:PASSWORD@HOST:6379/0, with special characters "
+            "percent-encoded, or be unset."
+        )
+    options = dict(parse_qsl(url.partition("?")[2]))
+    if options and url.startswith("redis://"):
+        raise ImproperlyConfigured(
+            "REDIS_URL takes no options after redis://. For TLS, use rediss://. A password goes "
+            "before the host: redis://:PASSWORD@HOST:6379/0."
+        )
+    if options.keys() - _REDIS_TLS_OPTIONS:
+        raise ImproperlyConfigured(f"REDIS_URL takes only {', '.join(_REDIS_TLS_OPTIONS)}.")
+    if options.get("ssl_cert_reqs", "required") not in ("required", "none"):
+        raise ImproperlyConfigured("REDIS_URL's ssl_cert_reqs is either required or none.")
     return url
 
 

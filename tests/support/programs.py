@@ -93,9 +93,9 @@ def postgresql(**settings):
 
 
 @contextmanager
-def redis(port):
+def redis(port, *options):
     command = [find("redis-server", "redis-server"), "--port", str(port), "--bind", "127.0.0.1"]
-    with subprocess.Popen([*command, "--save", ""], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen([*command, "--save", "", *options], stdout=subprocess.DEVNULL) as process:
         try:
             until(lambda: listening(port))
             yield process
