@@ -45,13 +45,7 @@ services:
   postgres:
     image: postgres:17
     restart: unless-stopped
-    command:
-      - postgres
-      - --max_connections=350
-      # So that a machine that vanishes in the middle of a write lets go of the space's lock.
-      - --tcp_keepalives_idle=10
-      - --tcp_keepalives_interval=5
-      - --tcp_user_timeout=30s
+    command: [postgres, --max_connections=350]
     environment:
       POSTGRES_USER: stilltrue
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/scaling.md}

@@ -128,3 +128,10 @@ def test_doctor_says_when_postgresql_is_running_out_of_connections(tmp_path):
         for _ in range(8):
             others.enter_context(psycopg.connect(server.url("postgres")))
         assert "of 10 are in use" in installation.run("doctor", check=False).stdout
+
+
+def test_postgresql_is_told_to_drop_a_machine_that_falls_silent(tmp_path):
+    silence = "SELECT current_setting('tcp_keepalives_idle'), current_setting('tcp_user_timeout')"
+    code = f"from knowledge import sql; print(*sql.rows({silence!r})[0])"
+    with postgresql() as server, Installation(tmp_path, server.new_database()) as machine:
+        assert machine.run("shell", "--no-imports", "-c", code).stdout == "10 30000\n"
