@@ -28,6 +28,8 @@ from stilltrue.monitoring.pulse import SILENT, pulse  # noqa: E402
 from stilltrue.write_route import WriteRoute  # noqa: E402
 
 _JSON = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
+# Then a group of lookups is left to the route, or one hung connection would stop all of a token's.
+_PATIENCE_SECONDS = 2
 
 # Apart, so that writers waiting for their turn never keep a reader from a thread.
 _readers = Threads(24, "read")
@@ -81,7 +83,12 @@ def _look_up(scope: Message) -> Awaitable[direct.Reply]:
 async def _look_up_all(authorization: str, queries: list[str]) -> list[direct.Reply]:
     loop = asyncio.get_running_loop()
     if not sql.on_sqlite():
-        return await loop.run_in_executor(_readers, direct.look_up, authorization, queries)
+        finding = loop.run_in_executor(_readers, direct.find, authorization, queries)
+        try:
+            found = await asyncio.wait_for(finding, _PATIENCE_SECONDS)
+        except TimeoutError:
+            return [None] * len(queries)
+        return [direct.give(each) for each in found]
     # A SQLite read waits for nobody, and is over sooner than a thread could be woken. Django
     # refuses to query where it sees an event loop, so the loop steps aside meanwhile.
     asyncio._set_running_loop(None)

@@ -1,9 +1,12 @@
 import asyncio
+import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from stilltrue.gathering import Gatherer
+from tests.monitoring.support import database_of
 from tests.support.agent import on
 
 
@@ -54,3 +57,25 @@ def test_a_request_never_joins_a_group_whose_work_has_begun():
 
     with ThreadPoolExecutor(1) as thread:  # Playwright may have left a loop running in this one.
         thread.submit(asyncio.run, scene()).result()
+
+
+def test_a_connection_that_hangs_does_not_stop_a_tokens_lookups(installation, postgresql):
+    if not postgresql:
+        return
+    installation.serve()
+    agent = installation.agent()
+    agent.write("k", 1)
+    agent.read("k")
+    with database_of(installation) as database:
+        [backend] = database.execute(
+            """SELECT pid FROM pg_stat_activity
+            WHERE datname = current_database() AND state = 'idle' AND query LIKE '%f.locator%'
+            ORDER BY query_start DESC"""
+        ).fetchone()
+    with ThreadPoolExecutor(4) as threads:
+        os.kill(backend, signal.SIGSTOP)
+        try:
+            views = list(threads.map(agent.read, "kkkk", timeout=20))
+        finally:
+            os.kill(backend, signal.SIGCONT)
+    assert [view["value"] for view in views] == [1] * 4
