@@ -86,6 +86,7 @@ class Store:
         self.write([shape("long", value=n % 7, observed_at=at) for n, at in enumerate(minutes)])
         self.write([shape("wide", inputs=[place(n) for n in range(1000)])])
         self.write([shape("0"), *(shape(str(n), inputs=on(str(n - 1))) for n in range(1, 201))])
+        self.write([shape("lone"), shape("above", inputs=on("lone"))])
         self.write([shape("hub"), *(shape(f"s{n}", inputs=on("hub")) for n in range(10_000))])
 
     def latencies(self) -> Figures:
@@ -124,9 +125,14 @@ class Store:
             self.write([{"entity": "shapes", "key": "hub", "value": time.time()}])
             self.http.get("/api/v1/facts/lookup", params={"entity": "shapes", "key": "s9999"})
 
+        def out_and_back() -> None:
+            for value in (1, 0):
+                self.write([{"entity": "shapes", "key": "lone", "value": value}])
+
         yield "Change a fact under 10,000 answers, read one (ms)", median_ms(knock_out, 1)
         while self.http.get("/api/v1/facts", params={"limit": 1}).json()["settling"]:
             time.sleep(0.1)
+        yield "Change a fact under one answer, and back (ms)", median_ms(out_and_back)
         yield "Events, 100 (ms)", self.get("events")
         yield (
             "Who was told, 10,000 dependents (ms)",
@@ -135,13 +141,17 @@ class Store:
 
     def pages(self) -> Figures:
         """After the lookups, so that there are reads to count and to rank by."""
-        old, page = {"value": 0, "observed_at": "2020-01-01T00:00:00Z"}, self.server.page
+        old, page = {"value": "amber", "observed_at": "2020-01-01T00:00:00Z"}, self.server.page
         self.write({"entity": f"old{n}", "key": "k", **old} for n in range(self.size // 10))
         self.server.sign_in()
         yield "Page: overview (ms)", page("")
         yield "Page: review, with a tenth as many stale (ms)", page("review/")
+        yield "Page: review, narrowed by a common word (ms)", page("review/", q="amber")
         yield "Page: list (ms)", page("facts/")
         yield "Page: list of the stale (ms)", page("facts/", show="stale")
+        yield "Page: the stale with a common word (ms)", page("facts/", show="stale", q="amber")
+        yield "Page: the same, where none has it (ms)", page("facts/", show="stale", q="cedar")
+        yield "Page: list of what expires soon (ms)", page("facts/", only="expiring")
         yield "Page: prompt (ms)", page("prompt/", query="amber birch")
         for name, key in [
             ("20,000 observations", "long"),

@@ -19,7 +19,6 @@ from knowledge.rules.addresses import SHARED
 from knowledge.rules.ageing import State, Verdict
 from knowledge.rules.reading import Judge, Reading
 from knowledge.rules.times import ALWAYS
-from knowledge.rules.words import address_terms, query_terms
 from knowledge.search.by_words import having_every_word
 from knowledge.search.ranking import Ranking
 from knowledge.search.reach import Reach, is_forgotten
@@ -213,10 +212,3 @@ def _sieves(actor: Actor, filters: Filters) -> Iterator[Sieve]:
 
 def _holds(filters: Filters, reading: Reading) -> bool:
     return filters.state in (None, reading.state) and filters.verdict in (None, reading.verdict)
-
-
-def may_find(actor: Actor, query: str, reading: Reading) -> bool:
-    """An agent mustn't find out a hidden value by narrowing a list with guesses."""
-    if actor.role == "operator" or not reading.hidden:
-        return True
-    return address_terms(reading.node.address).issuperset(query_terms(query))

@@ -19,19 +19,14 @@ from knowledge.accounts.actors import Actor
 from knowledge.fields import Name, Note, Subject
 from knowledge.models import Checker, Dependency, Fact, Proposal, Recheck, Snooze, Use
 from knowledge.reads.chances import chances_by_id
-from knowledge.reads.listing import (
-    MOST_COUNTED,
-    Filters,
-    Paging,
-    candidates_for,
-    may_find,
-    read_all,
-)
+from knowledge.reads.listing import MOST_COUNTED, Filters, Paging, candidates_for
 from knowledge.reads.sieves import in_state, with_verdict
 from knowledge.reads.upkeep import is_working
 from knowledge.rules.log import Held
 from knowledge.rules.times import ALWAYS, DAY
 from knowledge.rules.values import fingerprint
+from knowledge.rules.words import address_terms, query_terms
+from knowledge.search.reach import Reach
 from knowledge.store import graph, rows
 from knowledge.store.catalog import current_catalog
 
@@ -130,7 +125,8 @@ def unranked(
     if why == "snoozed":
         among = Q(id__in=Snooze.objects.filter(space_id=actor.space_id).values("fact_id"))
     # A filter that is applied afterwards may pass over any number of them.
-    is_guarded = filters.q and actor.role != "operator"
+    reach = Reach(actor, None)
+    is_guarded = filters.q and reach.may_hide
     entries = needing_a_person(
         actor.space_id,
         facts.filter(among) if among else facts,
@@ -139,9 +135,10 @@ def unranked(
     )
     entries = [entry for entry in entries if (entry.key in asleep) == (why == "snoozed")]
     if filters.q and is_guarded:
-        readings = read_all(actor.space_id, list({entry.fact_id for entry in entries}))
-        found = {each.node.id for _, each in readings if may_find(actor, filters.q, each)}
-        entries = [entry for entry in entries if entry.fact_id in found]
+        # An agent mustn't find out a hidden value by narrowing the list with guesses.
+        asked, hidden = query_terms(filters.q), reach.hidden({each.fact_id for each in entries})
+        guessed = {id for id, at in hidden.items() if not address_terms(at).issuperset(asked)}
+        entries = [entry for entry in entries if entry.fact_id not in guessed]
     return entries
 
 

@@ -20,6 +20,7 @@ SIFTED = 20_000
 # Each term is a join, and PostgreSQL takes seconds to plan dozens.
 SIFTED_BY = 6
 COMPLETIONS = 8
+FETCHED_A_WORD = 20_000
 
 _LARGEST_COUNTED = 10_000
 _USUAL_LENGTH = 80
@@ -105,7 +106,7 @@ class WordSearch:
 
     def _newest_with(self, term: str, before: int = 2**62, in_order: bool = False) -> list[int]:
         reach = self._reach
-        test, params = reach.filtering("p.fact_id")
+        test, params = reach.filtering_postings()
         having = f"""
             SELECT p.fact_id FROM knowledge_posting p
             WHERE p.space_id = %s AND p.term = %s AND p.fact_id < %s {test}
@@ -188,9 +189,14 @@ class WordSearch:
 
 def having_every_word(space_id: int, query: str) -> list[Q]:
     """For narrowing a list, which is then decided as a whole. Each word may be just a beginning."""
-    postings = Posting.objects.filter(space_id=space_id).values("fact_id")
-    tests = [
-        Q(id__in=postings.filter(term__gte=term, term__lt=term + _PAST_EVERY_LETTER))
-        for term in query_terms(query)
-    ]
+    tests = [_having_start(space_id, term) for term in query_terms(query)]
     return tests or ([Q(id=0)] if query.strip() else [])
+
+
+def _having_start(space_id: int, start: str) -> Q:
+    """A common word is looked for in the list's own rows, which is done once the list is full."""
+    postings = Posting.objects.filter(
+        space_id=space_id, term__gte=start, term__lt=start + _PAST_EVERY_LETTER
+    ).values("fact_id")
+    is_common = postings[FETCHED_A_WORD:].exists()
+    return Q(words__contains=f" {start}") if is_common else Q(id__in=postings)

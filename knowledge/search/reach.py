@@ -54,13 +54,24 @@ class Reach:
         test, ids = sql.among(self._few)
         return f"AND {id_column} {test} AND EXISTS ({query})", [ids, *params]
 
+    def filtering_postings(self) -> tuple[str, list[Any]]:
+        """Of `p`. Its index finds a fact only by way of the fact's subject."""
+        if self._few is None or self.subjects is not None:
+            return self.filtering("p.fact_id")
+        test, params = self.filtering("f.id")
+        passing = f"SELECT f.subject, f.id FROM knowledge_fact f WHERE 1 = 1 {test}"
+        return f"AND (p.subject, p.fact_id) IN ({passing})", params
+
+    @property
+    def may_hide(self) -> bool:
+        return self.actor.role != "operator" and bool(self._strict)
+
     def hidden(self, ids: Collection[int]) -> dict[int, Address]:
         """Those whose values an agent mustn't find out by searching for guesses."""
-        strict = [name for name, kind in self._kinds.items() if kind.strict]
-        if self.actor.role == "operator" or not (strict and ids):
+        if not (ids and self.may_hide):
             return {}
         # By a wide net, and not by stored moments, which lag while a large change settles.
-        suspects = Fact.objects.filter(Q(kind__in=strict) | Q(is_answer=True), id__in=ids)
+        suspects = Fact.objects.filter(Q(kind__in=self._strict) | Q(is_answer=True), id__in=ids)
         found = list(suspects.exclude(digest="").values_list("id", flat=True))
         judge = Judge(rows.with_support(found), self._kinds, clock.now())
         return {
@@ -77,6 +88,10 @@ class Reach:
         found = sql.rows(f"SELECT id FROM knowledge_fact WHERE id {test} AND dismissed", [param])
         dismissed = rows.by_id([fact_id for (fact_id,) in found])
         return {row.id for row in dismissed.values() if is_forgotten(row)}
+
+    @cached_property
+    def _strict(self) -> list[str]:
+        return [name for name, kind in self._kinds.items() if kind.strict]
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:

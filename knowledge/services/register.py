@@ -8,6 +8,7 @@ from knowledge.models import Checker, Fact, Operation, Recheck
 from knowledge.store import settling
 from knowledge.store.catalog import revise
 from knowledge.store.ledger import Ledger, open_ledger
+from knowledge.store.timeline import Timeline
 
 
 class Registration(NamedTuple):
@@ -47,8 +48,7 @@ def register_checker(actor: Actor, name: str, entry: Registration, reason: str =
         )
         # The new settings may well be the cure for whatever was failing.
         _end_waits(ledger, checker)
-        resting = Fact.objects.filter(space_id=actor.space_id, rest_until__gt=ledger.now)
-        for timeline in ledger.by_id(list(resting.values_list("id", flat=True))):
+        for timeline in _facts_with(ledger, rest_until__gt=ledger.now):
             timeline.touched = timeline.row.checker_name(ledger.catalog.kinds) == name
         ledger.record("set checker", target=name, before=before, after=entry.shown, reason=reason)
         ledger.catalog = revise(actor.space_id)
@@ -74,8 +74,7 @@ def delete_checker(actor: Actor, name: str, reason: str = "") -> None:
             raise ConflictError(
                 f"{name} rechecks {', '.join(kinds)}. Give each such kind another checker, or none."
             )
-        naming = Fact.objects.filter(space_id=actor.space_id, checker=name)
-        for timeline in ledger.by_id(list(naming.values_list("id", flat=True))):
+        for timeline in _facts_with(ledger, checker=name):
             timeline.row.checker, timeline.row.check_args, timeline.touched = "", "{}", True
         # Jobs queued before their facts were given another checker go back to the schedule.
         queued = Recheck.objects.filter(checker=checker).values_list("pk", flat=True)
@@ -90,3 +89,9 @@ def _end_waits(ledger: Ledger, checker: Checker) -> None:
     Checker.objects.filter(pk=checker.pk).update(paused_until=0, probes=0, failures=0)
     failing = Recheck.objects.filter(checker=checker, failures__gt=0)
     failing.update(failures=0, error="", not_before=ledger.now)
+
+
+def _facts_with(ledger: Ledger, **unindexed: object) -> list[Timeline]:
+    """In order of id, since by any other index a space takes three times as long to read."""
+    facts = Fact.objects.filter(space_id=ledger.actor.space_id, **unindexed).order_by("id")
+    return ledger.by_id(list(facts.values_list("id", flat=True)))

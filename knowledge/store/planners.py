@@ -8,9 +8,10 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from knowledge import sql
 from knowledge.models import Fact
 
-_ROWS = 1_000_000
+# Ten spaces, or it would go through the whole table for the facts of a small one.
+_ROWS = 10_000_000
 _IN_A_PARTIAL_INDEX = 100_000
-_ALIKE_IN = {"space": _ROWS, "kind": 50_000, "subject": 200, "entity": 10}
+_ALIKE_IN = {"space": 1_000_000, "kind": 50_000, "subject": 200, "entity": 10}
 # Its guesses at recursive queries are far too high, and it would compile them, which is slow.
 # Starting parallel workers, too, takes longer than nearly any query here.
 _POSTGRESQL = "SET jit = off; SET max_parallel_workers_per_gather = 0; SET random_page_cost = 1.1"
@@ -31,11 +32,13 @@ def fix_sqlite_statistics(**_: Any) -> None:
         return
     sql.execute("ANALYZE sqlite_master")  # It makes their table, and afterwards loads them.
     sql.execute("DELETE FROM sqlite_stat1")
-    rows = [("knowledge_posting", "knowledge_posting", f"{_ROWS} {_ROWS} 100000 100000 1")]
+    rows = [("knowledge_posting", "knowledge_posting", f"{_ROWS} 1000000 100000 100000 1")]
     for index in Fact._meta.indexes:
         counts = [_IN_A_PARTIAL_INDEX if index.condition else _ROWS]
         for field in index.fields:
             counts.append(min(counts[-1], _ALIKE_IN.get(field, 1)))
         rows.append(("knowledge_fact", index.name, " ".join(map(str, counts))))
-    sql.insert("sqlite_stat1", "tbl, idx, stat", rows)
+    # By these figures there are few terms, and it would try each of them in place of a given one.
+    stated = [(table, index, f"{counts} noskipscan") for table, index, counts in rows]
+    sql.insert("sqlite_stat1", "tbl, idx, stat", stated)
     sql.execute("ANALYZE sqlite_master")

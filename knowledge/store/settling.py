@@ -79,9 +79,8 @@ def settle_checker(space_id: int, name: str, catalog: Catalog) -> None:
     """Its facts pass from one schedule to the other when it gains or loses a budget."""
     for kind in catalog.kinds_checked_by(name):
         settle_kind(space_id, kind, catalog.kinds)
-    _put_off(
-        space_id, "id FROM knowledge_fact WHERE space_id = %s AND checker = %s", space_id, name
-    )
+    naming = "id FROM knowledge_fact WHERE space_id = %s AND checker = %s ORDER BY id"
+    _put_off(space_id, naming, space_id, name)
 
 
 def settle_some(space_id: int) -> bool:

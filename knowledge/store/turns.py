@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from knowledge import clock, sql
 from knowledge.accounts.models import Space
-from knowledge.models import Event, Fact, Recheck, Turn, Unsettled
+from knowledge.models import Checker, Event, Fact, Recheck, Turn, Unsettled
 from knowledge.rules.reading import Judge
 from knowledge.rules.times import ALWAYS, SECOND
 from knowledge.store import events, graph, rows
@@ -73,8 +73,9 @@ def _publish(space_id: int, now: int) -> None:
     untold = sql.rows(query, [space_id])
     if not untold:
         return
+    causes = {cause for _, _, cause, *_ in untold}
     all_back = not any(reason for *_, reason, _ in untold)
-    if all_back and now - untold[0][4] < LONGEST_WAVE and _are_repairing({t[2] for t in untold}):
+    if all_back and now - untold[0][4] < LONGEST_WAVE and _are_repairing(space_id, causes):
         return
     # An answer that turned twice meanwhile has its second turn told after all the first ones.
     turned: dict[int, int] = defaultdict(int)
@@ -82,7 +83,7 @@ def _publish(space_id: int, now: int) -> None:
     for turn_id, answer_id, cause, reason, _ in untold:
         turned[answer_id] += 1
         groups[turned[answer_id], cause, reason].append(turn_id)
-    culprits = rows.by_id({cause for _, cause, _ in groups})
+    culprits = rows.by_id(causes)
     for (_, cause, reason), turn_ids in sorted(groups.items(), key=lambda group: group[0][0]):
         row = culprits[cause]
         details = {"reason": reason} if reason else {}
@@ -99,7 +100,14 @@ def _publish(space_id: int, now: int) -> None:
         )
 
 
-def _are_repairing(causes: set[int]) -> bool:
+def _are_repairing(space_id: int, causes: set[int]) -> bool:
     urgent = Q(priority__in=[Recheck.Priority.READ, Recheck.Priority.REPAIR])
-    queued = Recheck.objects.filter(urgent, failures=0, fact__told_out_by__in=causes)
-    return Fact.objects.filter(check_at=ALWAYS, told_out_by__in=causes).exists() or queued.exists()
+    still_out = Fact.objects.filter(told_out_by__in=causes)
+    # Not joins: nothing indexes `told_out_by`, and SQLite would start from every fact.
+    queued = Recheck.objects.filter(
+        urgent,
+        Exists(still_out.filter(id=OuterRef("pk"))),
+        checker__in=Checker.objects.filter(space_id=space_id),
+        failures=0,
+    )
+    return still_out.filter(check_at=ALWAYS).exists() or queued.exists()

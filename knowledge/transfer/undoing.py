@@ -5,10 +5,10 @@ The marker has voided every observation by then. This folds their facts again wi
 
 from array import array
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from knowledge.accounts.actors import Actor
-from knowledge.models import Observation
+from knowledge.models import Observation, Operation
 from knowledge.services.decisions import UNDONE_AT_ONCE, take_back
 from knowledge.transfer.models import Import, Upload
 from knowledge.transfer.pacing import Pacer
@@ -16,7 +16,8 @@ from knowledge.transfer.staging import Progress
 
 
 def unfinished() -> QuerySet[Import]:
-    return Import.objects.filter(operation__undo__isnull=False).exclude(state=Import.State.UNDONE)
+    undo = Operation.objects.filter(undoes=OuterRef("operation"))
+    return Import.objects.filter(Exists(undo)).exclude(state=Import.State.UNDONE)
 
 
 def finish_all(actor: Actor, progress: Progress) -> None:

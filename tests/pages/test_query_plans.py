@@ -1,0 +1,89 @@
+"""No request reads a whole large table. SQLite's plans are the same at any size."""
+
+import re
+from contextlib import contextmanager
+from itertools import product
+
+import pytest
+from django.db import connection
+
+from checkers.dispatcher import Dispatcher
+from knowledge import sql
+from knowledge.reads import sieves
+from knowledge.search import by_words
+from tests.support.agent import Agent, ago, on
+
+LARGE = "fact|posting|observation|dependency|operation|use|event"
+FILTERS = [
+    *[{}, {"entity": "e"}, {"within": "e"}, {"kind": "general"}, {"type": "answer"}],
+    *[{"pinned": "true"}, {"to_recompute": "true"}, {"subject": "ann"}],
+]
+
+
+@contextmanager
+def by_index():
+    """On PostgreSQL, whose plans depend on the size, the work is only run."""
+    asked = []
+
+    def note(execute, query, params, many, context):
+        if not many and re.match(r"\s*(SELECT|WITH|UPDATE|DELETE)", query):
+            asked.append((query, params))
+        return execute(query, params, many, context)
+
+    with connection.execute_wrapper(note):
+        yield
+    assert asked
+    for query, params in asked if sql.on_sqlite() else []:
+        aliases = re.findall(rf'"knowledge_(?:{LARGE})" (U\d)', query)
+        names = "|".join([f"knowledge_(?:{LARGE})", *aliases])
+        for *_, step in sql.rows(f"EXPLAIN QUERY PLAN {query}", params):
+            assert not re.search(rf"ANY\(|^SCAN ({names})\b", step), query
+
+
+@pytest.fixture
+def space(admin, clock):
+    admin.write("old", "oak tree", observed_at=ago("40d"))
+    admin.write("new", "oak table")
+    admin.write("hers", "oak desk", subject="ann", observed_at=ago("40d"))
+    admin.write("answer", "oak", inputs=on("new"))
+    Agent(space="other").write("foreign", "oak", observed_at=ago("40d"))
+
+
+@pytest.mark.parametrize("few", [0, 5000])
+def test_lists_and_searches_use_an_index(space, admin, operator, monkeypatch, few):
+    monkeypatch.setattr(sieves, "FEW", few)
+    with by_index():
+        for one, words in product(FILTERS, [{}, {"q": "oak"}]):
+            admin.get("facts", **one, **words)
+            operator.open("facts/", **one, **words)
+            operator.open("facts/", show="stale", **one, **words)
+        found = admin.keys(q="oak", state="stale", all_subjects="true")
+    assert sorted(found) == ["hers", "old"]
+
+
+@pytest.mark.parametrize("fetched", [0, 5000])
+def test_a_word_narrows_the_queue_however_common_it_is(space, operator, monkeypatch, fetched):
+    monkeypatch.setattr(by_words, "FETCHED_A_WORD", fetched)
+    with by_index():
+        assert sorted(operator.queue(q="oak")) == [("hers", "stale"), ("old", "stale")]
+        assert operator.queue(q="oak tre") == [("old", "stale")]
+        assert operator.queue(q="ree") == operator.queue(q="table") == []
+
+
+def test_the_other_pages_use_an_index(space, operator):
+    with by_index():
+        for path in ["", "pins/", "audit/", "imports/", "checkers/", "settings/sources/"]:
+            operator.open(path)
+
+
+def test_bringing_an_answer_back_uses_an_index(space, admin):
+    admin.write("new", "ash table")
+    with by_index():
+        admin.write("new", "oak table")
+    assert admin.get("events")["items"][-1]["type"] == "answer.back"
+
+
+def test_looking_for_work_uses_an_index(space, monkeypatch):
+    monkeypatch.setattr("checkers.dispatcher._send", lambda *_: None)
+    with by_index():
+        Dispatcher().tick()
