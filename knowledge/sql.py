@@ -148,10 +148,10 @@ class Selected(Subquery):
 
 
 def join_by_index(table: str, alias: str, condition: str) -> str:
-    """For a recursive step. PostgreSQL may otherwise scan the table again at every level."""
+    """PostgreSQL may otherwise scan the table: at each level of a recursion, or if it is new."""
     if on_sqlite():
-        return f"JOIN {table} {alias} ON {condition}"
-    return f"CROSS JOIN LATERAL (SELECT * FROM {table} WHERE {condition} OFFSET 0) {alias}"
+        return f"CROSS JOIN {table} {alias} ON {condition}"
+    return f"CROSS JOIN LATERAL (SELECT * FROM {table} {alias} WHERE {condition} OFFSET 0) {alias}"
 
 
 def id_text_pairs() -> str:

@@ -23,10 +23,10 @@ _KEEP_FIRST = "ON CONFLICT DO NOTHING"
 _ENTRIES = """
     SELECT s.fact_id, NULL, a.bindings, o.run, o.type, o.observed_at, o.digest, o.source, o.role,
         o.basis, o.sequence, o.ttl, o.valid_until, o.pins, o.corrects, o.stated_at
-    FROM start s CROSS JOIN knowledge_observation o
+    FROM start s {}
     LEFT JOIN knowledge_answer a ON a.fact_id = o.fact_id AND a.derivation = o.derivation
     LEFT JOIN knowledge_operation undo ON undo.undoes_id = o.operation_id AND undo.at <= %s
-    WHERE o.fact_id = s.fact_id AND o.recorded_at <= %s AND undo.id IS NULL
+    WHERE o.recorded_at <= %s AND undo.id IS NULL
 """
 
 
@@ -97,16 +97,16 @@ def stretches(
             )
             WHERE f.id {test}
         )
-        {_ENTRIES} AND o.observed_at BETWEEN s.observed_at AND %s AND o.run_until IS NULL
+        {_entries("o.observed_at BETWEEN s.observed_at AND %s AND o.run_until IS NULL")}
             AND (o.observed_at > s.observed_at OR o.sequence > s.sequence)
         UNION ALL
-        {_ENTRIES} AND o.run_until >= s.observed_at AND o.observed_at + 0 <= %s
+        {_entries("o.run_until >= s.observed_at AND o.observed_at + 0 <= %s")}
         UNION ALL
         SELECT fact_id, held, NULL, NULL, NULL, observed_at, NULL, NULL, NULL, NULL, sequence,
             NULL, NULL, NULL, NULL, NULL
         FROM start WHERE held IS NOT NULL
         """,
-        [start_by, known_at, ids, *[known_at, known_at, until] * 2],
+        [start_by, known_at, ids, *[until, known_at, known_at] * 2],
     )
     starts: dict[int, Held | None] = {}
     after: dict[int, tuple[int, int]] = {}
@@ -131,6 +131,11 @@ def stretches(
     return {
         fact_id: Stretch(starts.get(fact_id), _in_order(log)) for fact_id, log in entries.items()
     }
+
+
+def _entries(within: str) -> str:
+    condition = f"o.fact_id = s.fact_id AND {within}"
+    return _ENTRIES.format(sql.join_by_index("knowledge_observation", "o", condition))
 
 
 def _in_order(entries: list[Entry]) -> list[Entry]:
