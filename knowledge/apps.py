@@ -7,10 +7,9 @@ class KnowledgeConfig(AppConfig):
     name = "knowledge"
 
     def ready(self) -> None:
-        from knowledge.store import facts_now, locking, planners
+        from knowledge.store import facts_now, planners
 
         pre_migrate.connect(facts_now.drop_for_migration, sender=self)
         post_migrate.connect(facts_now.create, sender=self)
         post_migrate.connect(planners.fix_sqlite_statistics, sender=self)
         connection_created.connect(planners.tune_postgresql)
-        connection_created.connect(locking.let_go_if_cut_off)

@@ -7,10 +7,8 @@ is flushed to disk before the block is left, so whatever a door then acknowledge
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
 
 from django.db import transaction
-from django.db.backends.base.base import BaseDatabaseWrapper
 
 from knowledge import sql
 
@@ -20,17 +18,6 @@ _sqlite_turn = threading.RLock()
 _LONGEST_YIELD_SECONDS = 0.1
 _nobody_writes = threading.Event()
 _nobody_writes.set()
-
-_DROP_IF_SILENT = """
-    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = '30s'
-"""
-
-
-def let_go_if_cut_off(connection: BaseDatabaseWrapper, **_: Any) -> None:
-    """A machine that vanishes in the middle of a write would hold the space for two hours."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute(_DROP_IF_SILENT)
 
 
 @contextmanager

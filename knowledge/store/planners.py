@@ -1,4 +1,4 @@
-"""What each database's query planner needs to be told."""
+"""What each database needs to be told, mostly for its query planner's sake."""
 
 from typing import Any
 
@@ -15,12 +15,16 @@ _ALIKE_IN = {"space": 1_000_000, "kind": 50_000, "subject": 200, "entity": 10}
 # Its guesses at recursive queries are far too high, and it would compile them, which is slow.
 # Starting parallel workers, too, takes longer than nearly any query here.
 _POSTGRESQL = "SET jit = off; SET max_parallel_workers_per_gather = 0; SET random_page_cost = 1.1"
+# A machine that vanishes in the middle of a write would hold the space's lock for two hours.
+_DROP_IF_SILENT = """
+    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = '30s'
+"""
 
 
 def tune_postgresql(connection: BaseDatabaseWrapper, **_: Any) -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
-            cursor.execute(_POSTGRESQL)
+            cursor.execute(f"{_POSTGRESQL}; {_DROP_IF_SILENT}")
 
 
 def fix_sqlite_statistics(**_: Any) -> None:
