@@ -14,6 +14,7 @@ from tests.support.agent import ago, on
 
 HEADER = "time,kind,entity,key,value\n"
 CSV = f'{HEADER}2026-01-01T00:00:00Z,k,Café,a,"1,5"\n2026-01-20T00:00:00Z,k,Café,a,\n'
+GZIPPED = gzip.compress(CSV.encode(), mtime=0)  # It is part of a test's id, which must not vary.
 POLICIES = ["one_ttl", "kind_ttl", "on_read", "stilltrue"]
 
 
@@ -51,7 +52,7 @@ def test_the_table_and_the_chart_name_every_policy(saved, tmp_path):
 @pytest.mark.parametrize(
     "content",
     [
-        gzip.compress(CSV.encode()),
+        GZIPPED,
         "\ufeff" + CSV.replace("\n", "\r\n"),
         "My export\n\nEntity; Key; Time; Kind; Value; Note\n"
         "Café;a;2026-01-01;k;1,5;\n;;;;;\nCafé;a;2026-01-20 01:00+01:00;k;;gone\n",
@@ -74,7 +75,7 @@ def test_files_as_people_save_them(saved, content):
         (CSV + "2026-02-01,k,,a,1\n", "Line 4: A row needs an entity"),
         (CSV + '2026-02-01,k,e,a,"1\n', "Line 4: unexpected end"),
         (CSV.encode("cp1252"), "Save it as CSV UTF-8"),
-        (gzip.compress(CSV.encode())[:-12], "damaged or cut short"),
+        (GZIPPED[:-12], "damaged or cut short"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_cause(saved, content, message):
