@@ -22,8 +22,9 @@ def keys_in(installation):
 
 
 def notices(installation):
+    """Both the web process and the worker's do. Until then, either may still add to the log."""
     assert get(installation, "/healthz").status_code == 503
-    until(lambda: "deleted, moved or replaced" in installation.output())
+    until(lambda: installation.output().count("deleted, moved or replaced") >= 2)
 
 
 def test_a_deleted_log_loses_no_acknowledged_write(installation):
@@ -47,6 +48,7 @@ def test_a_file_put_in_its_place_is_neither_served_nor_damaged(installation):
     agent.write("unsure", 1, 503)
     agent.read("early", 503)
     notices(installation)
+    until(lambda: file.with_suffix(".sqlite3-wal").stat().st_size == 0)
     installation.kill(server)
     assert keys_in(installation) == {"early"}
     shutil.move(away, file)
