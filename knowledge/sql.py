@@ -63,12 +63,17 @@ def execute_many(query: str, params: Sequence[Sequence[Any]]) -> None:
 def insert(
     table: str, columns: str, params: Sequence[Sequence[Any]], on_conflict: str = ""
 ) -> None:
-    if not (on_sqlite() or on_conflict or len(params) < _ROWS_A_STATEMENT):
+    if len(params) >= _ROWS_A_STATEMENT and on_sqlite():
+        fields, shared, own = _factored(*zip(*params, strict=True))
+        # OR FAIL: an error undoes the whole transaction, so SQLite needn't journal the statement.
+        into = f"INSERT OR FAIL INTO {table} ({columns}) SELECT {', '.join(fields)}"
+        for values, chunks in _in_chunks(own, shared):
+            execute_many(f"{into} FROM (VALUES {values}) new WHERE true {on_conflict}", chunks)
+    elif len(params) >= _ROWS_A_STATEMENT and not on_conflict:
         copy(table, columns, params)
-        return
-    for values, chunks in _in_chunks(params):
-        into = f"INSERT {_no_journal()} INTO {table} ({columns})"
-        execute_many(f"{into} VALUES {values} {on_conflict}", chunks)
+    else:
+        for values, chunks in _in_chunks(params):
+            execute_many(f"INSERT INTO {table} ({columns}) VALUES {values} {on_conflict}", chunks)
 
 
 def copy(table: str, columns: str, params: Iterable[Sequence[Any]]) -> None:
@@ -81,11 +86,6 @@ def copy(table: str, columns: str, params: Iterable[Sequence[Any]]) -> None:
     ):
         for row in params:
             stream.write_row(row)
-
-
-def _no_journal() -> str:
-    """An error undoes the whole transaction, so SQLite needn't be ready to undo one statement."""
-    return "OR FAIL" if on_sqlite() else ""
 
 
 @contextmanager
@@ -107,23 +107,42 @@ def update_by_id(table: str, columns: Sequence[str], params: Sequence[Sequence[A
     if len(params) < _ROWS_A_STATEMENT or not on_sqlite():
         execute_many(f"UPDATE {table} SET {' = %s, '.join(columns)} = %s WHERE id = %s", params)
         return
-    changes = ", ".join(f"{name} = new.column{n}" for n, name in enumerate(columns, 1))
-    update = f"UPDATE {_no_journal()} {table} SET {changes}"
-    same_row = f"id = new.column{len(columns) + 1}"
-    for values, chunks in _in_chunks(params):
-        execute_many(f"{update} FROM (VALUES {values}) new WHERE {same_row}", chunks)
+    *changed, ids = zip(*params, strict=True)
+    (row_id, *fields), shared, own = _factored(ids, *changed)
+    changes = ", ".join(f"{name} = {field}" for name, field in zip(columns, fields, strict=True))
+    update = f"UPDATE OR FAIL {table} SET {changes}"
+    for values, chunks in _in_chunks(own, shared):
+        execute_many(f"{update} FROM (VALUES {values}) new WHERE id = {row_id}", chunks)
 
 
-def _in_chunks(params: Sequence[Sequence[Any]]) -> Iterator[tuple[str, Sequence[Sequence[Any]]]]:
+def _factored(first: Row, *others: Row) -> tuple[list[str], list[Any], list[Row]]:
+    """Each column's SQL, the values that all rows share, and the rest of each row.
+
+    Most columns of a batch hold one value, and binding it costs more than storing it.
+    """
+    fields, shared, own = ["new.column1"], [], [first]
+    for column in others:
+        if column[0] == column[-1] and column.count(column[0]) == len(column):
+            shared.append(column[0])
+            fields.append("%s")
+        else:
+            own.append(column)
+            fields.append(f"new.column{len(own)}")
+    return fields, shared, list(zip(*own, strict=True))
+
+
+def _in_chunks(
+    params: Sequence[Sequence[Any]], shared: Sequence[Any] = ()
+) -> Iterator[tuple[str, list[Row]]]:
     """Each statement lets go of the GIL, and a busy process is slow to get it back."""
     if not params:
         return
     marks, size = f"({', '.join(['%s'] * len(params[0]))})", _ROWS_A_STATEMENT
     whole = len(params) - len(params) % size
     if whole:
-        chunks = [list(chain.from_iterable(params[n : n + size])) for n in range(0, whole, size)]
+        chunks = [tuple(chain(shared, *params[n : n + size])) for n in range(0, whole, size)]
         yield ", ".join([marks] * size), chunks
-    yield marks, params[whole:]
+    yield marks, [(*shared, *row) for row in params[whole:]]
 
 
 def among(values: Collection[Any]) -> tuple[str, Any]:

@@ -102,9 +102,8 @@ def next_check(held: Held, life: Lifetime) -> int:
     return min(after(held.checked_at, wait), held.valid_until)
 
 
-def doubted_from(held: Held, life: Lifetime) -> int:
+def doubted_from(own: Moments) -> int:
     """The first moment at which it may be stale or out by its own evidence."""
-    own = own_moments(held, life)
     return ALWAYS if own.in_from > ALWAYS else min(own.stale_at, own.in_until)
 
 

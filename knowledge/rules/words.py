@@ -23,6 +23,7 @@ _ACCENTS = regex.compile(r"[\u0300-\u036f\ufe0f]")
 _WORD = regex.compile(
     rf"(?V1)([{_UNSPACED}]+)|([[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+|\p{{So}})"
 )
+_PUNCTUATION_AS_SPACES = bytes(n if n > 127 or chr(n).isalnum() else ord(" ") for n in range(256))
 # Letters that Unicode doesn't treat as having an accent, though whoever types a search does.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})  # noqa: RUF001
 _FILLER = frozenset(
@@ -43,11 +44,11 @@ _stemmer, _stemming = Stemmer.Stemmer("english", 0), threading.Lock()
 
 
 def address_terms(address: Address) -> set[str]:
-    return _terms(address.entity if address.is_note else f"{address.entity} {address.key}")
+    return _terms(_name(address))
 
 
 def fact_terms(address: Address, data: Any) -> set[str]:
-    return address_terms(address) | _terms(" ".join(_texts(data)))
+    return _terms(f"{_name(address)} {_said(data)}")
 
 
 def query_terms(query: str) -> list[str]:
@@ -65,9 +66,12 @@ def query_terms(query: str) -> list[str]:
 
 def as_prose(address: Address, data: Any) -> str:
     """For finding it by meaning."""
-    name = address.entity if address.is_note else f"{address.entity} {address.key}"
-    said = " ".join(_texts(data))
+    name, said = _name(address), _said(data)
     return said if name == NOTES else f"{name.replace('_', ' ')}: {said}"
+
+
+def _name(address: Address) -> str:
+    return address.entity if address.is_note else f"{address.entity} {address.key}"
 
 
 def _terms(text: str) -> set[str]:
@@ -78,9 +82,9 @@ def _terms(text: str) -> set[str]:
     else:
         plain = _bare(text)
     terms: set[str] = set()
-    for chunk in plain.split():
-        # Most are one plain word, which the pattern takes far longer to say.
-        if chunk.isalnum() and chunk.isascii():
+    for chunk in plain.encode().translate(_PUNCTUATION_AS_SPACES).decode().split():
+        # Most are now one plain word, which the pattern takes far longer to say.
+        if chunk.isascii():
             terms.add(_stem(chunk))
             continue
         for run, word in _WORD.findall(chunk):
@@ -115,6 +119,10 @@ def _bare(text: str) -> str:
         return text.lower()
     stripped = _ACCENTS.sub("", normalised(text, "NFKD"))
     return normalised(stripped).casefold().translate(_PLAIN_LETTERS)
+
+
+def _said(data: Any) -> str:
+    return data if isinstance(data, str) else " ".join(_texts(data))
 
 
 def _texts(data: Any) -> Iterator[str]:

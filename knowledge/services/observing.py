@@ -27,7 +27,9 @@ _ASKED_FOR = {"kind", "ttl", "valid_until", "check", "replaces"}
 
 def moment(ledger: Ledger, stated: int | None, *concerned: Timeline) -> int:
     """Now is never before what is already there, even if a clock has stepped back."""
-    now = max(ledger.now, *(timeline.newest_at for timeline in concerned))
+    now = ledger.now
+    for timeline in concerned:
+        now = max(now, timeline.newest_at)
     return now if stated is None else min(stated, now)
 
 

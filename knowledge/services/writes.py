@@ -63,13 +63,15 @@ def apply_write(ledger: Ledger, request: FactWrite, *, undated: bool = False) ->
     address = Address(ledger.actor.writable(request.subject), request.entity, request.key)
     _require_known_names(ledger, request)
     timeline = ledger.find(address) or ledger.create(address, GENERAL)
-    rested_on = find_inputs(ledger, address, _inputs(request))
+    inputs = _inputs(request)
+    rested_on = find_inputs(ledger, address, inputs) if inputs else []
     entry = sighting(ledger, timeline, request, rested_on)
     if undated:
         entry.basis = "unknown"
     if request.observed_at is not None and timeline.repeats(entry):
         return _replace(ledger, timeline, request) or Outcome(written=1)
-    entry.inputs = bind(_inputs(request), rested_on, entry.observed_at)
+    if inputs:
+        entry.inputs = bind(inputs, rested_on, entry.observed_at)
 
     row = timeline.row
     check = (request.check.checker, to_json(request.check.args)) if request.check else None
@@ -110,8 +112,8 @@ def sighting(
     ledger: Ledger, timeline: Timeline, request: FactWrite, rested_on: list[Timeline]
 ) -> Entry:
     assert request.value
-    address, inputs, held = timeline.row.address, _inputs(request), timeline.last_folded
-    if held and bool(held.inputs) != bool(inputs):
+    address, held = timeline.row.address, timeline.last_folded
+    if held and bool(held.inputs) != bool(rested_on):
         holds = "an answer, so give its inputs" if held.inputs else "a fact, so give no inputs"
         raise ConflictError(f"The address {address} holds {holds}, or use another key.")
 

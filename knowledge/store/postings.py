@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 
 import msgspec
 
@@ -10,16 +11,16 @@ from knowledge import sql
 # A batch may have ten million terms, so only so many are in memory at once.
 TERMS_AT_ONCE = 500_000
 
-# From {subject: {fact's id: [term]}}, in the index's own order.
+# From {subject: {term: [fact's id]}}. With its keys sorted, that is nearly the index's own order.
 _ADD = """
     INSERT {} INTO knowledge_posting (space_id, term, subject, fact_id)
-    SELECT %s, t.value, s.key, CAST(f.key AS BIGINT)
-    FROM json_each({}) s, json_each(s.value) f, {}(f.value) t ORDER BY 2, 3, 4
+    SELECT %s, t.key, s.key, CAST(f.value AS BIGINT)
+    FROM json_each({}) s, json_each(s.value) t, {}(t.value) f
 """
 _ADD_ON_SQLITE = _ADD.format("OR FAIL", "%s", "json_each")
 _ADD_ON_POSTGRESQL = _ADD.format("", "%s::json", "json_array_elements_text")
 
-_Added = dict[str, dict[int, set[str]]]
+_Added = dict[str, dict[str, list[int]]]
 
 
 def stored_words(fact_ids: Collection[int]) -> dict[int, str]:
@@ -35,18 +36,23 @@ def update(
 ) -> dict[int, str]:
     """Each of `now` is a fact's id, its subject and its terms. Return each one's `words`."""
     words, waiting = {}, 0
-    added: _Added = defaultdict(dict)
+    added: _Added = defaultdict(partial(defaultdict, list))
     removed: list[sql.Row] = []
     for fact_id, subject, terms in now:
         words[fact_id] = f" {' '.join(sorted(terms))} "
-        earlier = set(before.get(fact_id, "").split())
-        if new := terms - earlier:
-            added[subject][fact_id] = new
-        removed += [(space_id, term, subject, fact_id) for term in earlier - terms]
+        new = terms
+        if fact_id in before:
+            earlier = set(before[fact_id].split())
+            new = terms - earlier
+            removed += [(space_id, term, subject, fact_id) for term in earlier - terms]
+        holders = added[subject]
+        for term in new:
+            holders[term].append(fact_id)
         waiting += len(new)
         if waiting + len(removed) > TERMS_AT_ONCE:
             _store(space_id, added, removed)
-            added, removed, waiting = defaultdict(dict), [], 0
+            added.clear()
+            removed, waiting = [], 0
     _store(space_id, added, removed)
     return words
 
@@ -57,6 +63,6 @@ def _store(space_id: int, added: _Added, removed: list[sql.Row]) -> None:
         "WHERE space_id = %s AND term = %s AND subject = %s AND fact_id = %s",
         removed,
     )
-    if added:
+    if any(added.values()):
         query = _ADD_ON_SQLITE if sql.on_sqlite() else _ADD_ON_POSTGRESQL
-        sql.execute(query, [space_id, msgspec.json.encode(added).decode()])
+        sql.execute(query, [space_id, msgspec.json.encode(added, order="sorted").decode()])

@@ -7,7 +7,14 @@ import msgspec
 
 from knowledge import clock, sql
 from knowledge.rules.addresses import Address
-from knowledge.rules.ageing import NOTHING_HELD, Moments, doubted_from, is_dismissed, next_check
+from knowledge.rules.ageing import (
+    NOTHING_HELD,
+    Moments,
+    doubted_from,
+    is_dismissed,
+    next_check,
+    own_moments,
+)
 from knowledge.rules.kinds import Kind
 from knowledge.rules.log import Held
 from knowledge.rules.reading import Node
@@ -201,8 +208,12 @@ def _update(columns: list[str], params: list[sql.Row]) -> None:
 
 
 def _moments(row: Row, kinds: Mapping[str, Kind]) -> sql.Row:
-    doubt = doubted_from(row.held, kinds[row.kind].lifetime(row.digest)) if row.held else NEVER
-    return *row.moments, doubt, row.check_at(kinds), row.turns_at(clock.now()), not row.inputs
+    held, own, turns_at = row.held, row.moments, None
+    if held and held.inputs:
+        own = own_moments(held, kinds[row.kind].lifetime(held.digest))
+        turns_at = row.turns_at(clock.now())
+    doubt = doubted_from(own) if held else NEVER
+    return *row.moments, doubt, row.check_at(kinds), turns_at, not row.inputs
 
 
 def _index(space_id: int, rows: Collection[Row], before: dict[int, str]) -> dict[int, sql.Row]:

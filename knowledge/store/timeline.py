@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from copy import copy
+
+from msgspec.structs import replace
 
 from knowledge.rules.kinds import Kind
 from knowledge.rules.log import Entry, Held, fold
@@ -22,7 +23,7 @@ class Timeline:
 
     def __init__(self, row: Row, kind: Kind, *, is_new: bool) -> None:
         self.row = row
-        self.before = copy(row)
+        self.before = replace(row)
         self.kind = kind
         self.is_new = is_new
         self.touched = False
@@ -37,6 +38,7 @@ class Timeline:
         self._entries: list[Entry] = []
         self._folds: list[Held | None] = []  # The results of the first so many entries.
         self._seen: set[log.Identity] = set()
+        self._unnoted: list[Entry] = []  # They join `_seen` only when it is asked.
         self._has_runs = False
 
     @property
@@ -55,9 +57,12 @@ class Timeline:
         """Whether this very sighting or refutation is in the log already."""
         identity, stored = log.identity(entry), self.before.held
         self._reach(identity.at - 1)
-        self._open_runs(identity.at)
+        self._reach(identity.at)
         if stored and identity.at <= stored.stated_until:
             self._seen.update(log.clamped_from(self.row.id, identity.at))
+        dated = [each for each in self._unnoted if each.is_sighting or each.type == "refute"]
+        self._seen.update(map(log.identity, dated))
+        self._unnoted = []
         return identity in self._seen
 
     def whole_log(self) -> list[Entry]:
@@ -73,12 +78,12 @@ class Timeline:
     def append(self, entry: Entry) -> None:
         entry.sequence = self.next_sequence()
         self.added.append(entry)
-        self._remember(entry)
         at = entry.observed_at
+        self._unnoted.append(entry)
         # Where every value was undone, later actions may remain though nothing is held.
-        if at < self.newest_at or self._reach(at) < len(self._entries):
+        if at < self.newest_at or (place := self._reach(at)) < len(self._entries):
             self.refold_from(at)
-        place = self._reach(at)
+            place = self._reach(at)
         self._entries.insert(place, entry)
         if at >= self.newest_at:
             self.newest_at = at
@@ -107,44 +112,38 @@ class Timeline:
     def start_from(self, stored: log.Stretch) -> None:
         in_hand = {each.sequence for each in self._entries[: self._count(self._start_at)]}
         earlier = [each for each in stored.entries if each.sequence not in in_hand]
-        for each in earlier:
-            self._remember(each)
-            self._has_runs |= each.run is not None
+        self._unnoted += earlier
+        self._has_runs |= any(each.run is not None for each in earlier)
         self._start, self._entries, self._folds = stored.start, earlier + self._entries, []
         self._start_at = stored.start.newest_at if stored.start else ALWAYS
 
     def _fold_up_to(self, count: int) -> Held | None:
         folds = self._folds
-        for entry in self._entries[len(folds) : count]:
-            folds.append(fold(folds[-1] if folds else self._start, entry, self.kind))
+        while len(folds) < count:
+            last = folds[-1] if folds else self._start
+            folds.append(fold(last, self._entries[len(folds)], self.kind))
         return folds[count - 1] if count else self._start
 
     def _reach(self, at: int) -> int:
         """Have every entry that is after `at`. Return how many in hand are not."""
-        if self._start_at > max(at, ALWAYS):
+        if self._start_at > at and self._start_at > ALWAYS:
             stored = log.stretches([self.row.id], start_by=at, until=self._start_at)[self.row.id]
             self.start_from(stored)
-        self._open_runs(at)
+        if self._has_runs:
+            self._open_runs(at)
         return self._count(at)
 
     def _open_runs(self, at: int) -> None:
         """Have what was observed at this moment as single entries, and no run across it."""
-        if not self._has_runs:
-            return
         start, stop = max(self._count(at - 1) - 1, 0), self._count(at)
         near = self._entries[start:stop]
         if any(each.run and each.last_position[0] >= at for each in near):
             self._entries[start:stop] = opened = [p for each in near for p in each.opened_at(at)]
             del self._folds[start:]
-            for each in opened:
-                self._remember(each)
+            self._unnoted += opened
 
     def _count(self, at: int) -> int:
         return bisect_right(self._entries, at, key=_observed_at)
-
-    def _remember(self, entry: Entry) -> None:
-        if entry.is_sighting or entry.type == "refute":
-            self._seen.add(log.identity(entry))
 
 
 def fetch_short_logs(timelines: Iterable[Timeline]) -> None:
