@@ -18,7 +18,7 @@ from checkers import tasks
 from checkers.claiming import free_lanes, waiting
 from checkers.crowding import lanes_wanted
 from checkers.webhooks.sending import webhooks_with_news
-from knowledge import clock
+from knowledge import clock, sql
 from knowledge.models import Checker, Recheck
 from knowledge.models.policy import AGENT
 from knowledge.reads.upkeep import HEARTBEAT, HEARTBEAT_SECONDS, may_ask
@@ -37,6 +37,7 @@ _MESSAGE_LIFE_SECONDS = 10
 _BACKLOG = 100
 _LEARNING_GAP_SECONDS = 10
 _CENSUS_GAP_SECONDS = 5
+_ANALYSING_GAP_SECONDS = 3
 _ADAPTING_GAP_SECONDS = 600
 
 logger = logging.getLogger(__name__)
@@ -76,6 +77,8 @@ class Dispatcher(threading.Thread):
             _send(tasks.work_on_import, job_id)
         if self._every(tasks.CATCH_UP_SECONDS, "embedding") and embedding.has_work():
             _send(tasks.embed)
+        if self._every(_ANALYSING_GAP_SECONDS, "analysing") and not sql.on_sqlite():
+            _send(tasks.analyse)
         if self._every(60, "erasing"):
             _send(tasks.finish_erasing)
         if self._every(HEARTBEAT_SECONDS, HEARTBEAT):

@@ -13,7 +13,7 @@ from knowledge.models import Mark
 from knowledge.reads.upkeep import HEARTBEAT
 from knowledge.search import embedding
 from knowledge.services import learning, lifetimes, planning
-from knowledge.store import census, settling, turns
+from knowledge.store import census, planners, settling, turns
 from knowledge.transfer import jobs
 
 CATCH_UP_SECONDS = 1
@@ -50,6 +50,11 @@ def advance_census(space_id: int) -> None:
     turn_ends = time.monotonic() + CATCH_UP_SECONDS
     while time.monotonic() < turn_ends and census.advance(space_id):
         time.sleep(0.02)
+
+
+@shared_task(name="stilltrue.analyse")
+def analyse() -> None:
+    planners.analyse_outgrown()
 
 
 @shared_task(name="stilltrue.deliver")

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Subquery
+from django.db.models import Lookup, Subquery
 
 Row = tuple[Any, ...]
 
@@ -151,7 +151,20 @@ def among(values: Collection[Any]) -> tuple[str, Any]:
         return "= %s", next(iter(values))
     if on_sqlite():
         return "IN (SELECT value FROM json_each(%s))", msgspec.json.encode(list(values)).decode()
-    return "= ANY(%s)", list(values)
+    # Small numbers would be sent as a narrower type, which PostgreSQL searches and doesn't hash.
+    cast = "::bigint[]" if isinstance(next(iter(values), None), int) else ""
+    return f"= ANY(%s{cast})", list(values)
+
+
+class Among(Lookup):
+    """`among`, as a filter: `Among(F("id"), ids)`."""
+
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, params = self.process_lhs(compiler, connection)
+        test, values = among(self.rhs)
+        return f"{column} {test}", [*params, values]
 
 
 def among_selected(select: str) -> str:

@@ -59,7 +59,11 @@ class Fact(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["locator"], name="one_fact_an_address")]
         indexes = [
-            models.Index(fields=["space", "id"], name="facts_by_space"),
+            # With the moments, so that a list passes over other states without reading their rows.
+            models.Index(
+                fields=["space", "id", "stale_at", "expires_at", "in_from", "in_until"],
+                name="facts_by_space",
+            ),
             models.Index(fields=["space", "subject", "id"], name="facts_by_subject"),
             models.Index(fields=["space", "entity", "id"], name="facts_by_entity"),
             models.Index(fields=["space", "kind", "id"], name="facts_by_kind"),

@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 
 from knowledge.models import Fact
 from knowledge.rules.ageing import State, Verdict
-from knowledge.rules.times import ALWAYS, DAY
+from knowledge.rules.times import ALWAYS, DAY, NEVER
 from knowledge.sql import Selected, on_sqlite
 
 SOON = 7 * DAY
@@ -29,6 +29,7 @@ class Sieve(NamedTuple):
     # Ranges of the facts' indexes, or ids from another table. Together they hold all that passes.
     nets: Sequence[Q | Ids] = ()
     in_order: bool = False  # Its one range is in order of id.
+    on_moments: bool = False  # It tests nothing else, so the space's own index can answer it.
 
     @classmethod
     def ordered(cls, **equal_to: Any) -> "Sieve":
@@ -37,6 +38,10 @@ class Sieve(NamedTuple):
     @classmethod
     def among(cls, ids: Ids) -> "Sieve":
         return cls(Q(id__in=ids), [ids])
+
+    @classmethod
+    def timed(cls, test: Q, *nets: Q) -> "Sieve":
+        return cls(test, nets, on_moments=True)
 
     def catch(self, space_id: int) -> Ids:
         ids = Fact.objects.filter(space_id=space_id).values_list("id", flat=True)
@@ -76,6 +81,10 @@ def first_ids(
     if len(indexed) == 1:
         return list(passing_ids.filter(space_id=space_id)[:size])
     ways = [(walk if each.in_order else sort)(each.catch(space_id)) for each in indexed]
+    if timed := [each.test for each in sieves if each.on_moments]:
+        # Bounds on the id make SQLite take the index that is in order, and not a deadline's.
+        in_order = Q(*timed, id__gt=0, id__lt=NEVER)
+        ways.append(walk(Sieve(in_order, [in_order]).catch(space_id)))
     return next(found for way in cycle(ways) if (found := next(way)) is not None)
 
 
@@ -97,21 +106,21 @@ def with_verdict(verdict: Verdict, now: int) -> Q:
 
 def by_state(state: State, now: int) -> Sieve:
     if state == "expired":
-        return Sieve(Q(expires_at__lte=now), [Q(in_until__lte=now)])
+        return Sieve.timed(Q(expires_at__lte=now), Q(in_until__lte=now))
     test = Q(stale_at__gt=now) if state == "fresh" else Q(stale_at__lte=now, expires_at__gt=now)
-    return Sieve(test, [test])
+    return Sieve.timed(test, test)
 
 
 def by_verdict(verdict: Verdict, now: int) -> Sieve:
     usable = Q(in_from__lte=now, in_until__gt=now)
     if verdict == "in":
-        return Sieve(usable, [Q(in_until__gt=now)])
-    return Sieve(~usable, [Q(in_until__lte=now), Q(in_from__gt=ALWAYS) & Q(in_from__gt=now)])
+        return Sieve.timed(usable, Q(in_until__gt=now))
+    return Sieve.timed(~usable, Q(in_until__lte=now), Q(in_from__gt=ALWAYS) & Q(in_from__gt=now))
 
 
 def expiring(now: int) -> Sieve:
     ending = Q(in_until__gt=now, in_until__lte=now + SOON)
-    return Sieve(ending & Q(in_from__lte=now, expires_at__lte=now + SOON), [ending])
+    return Sieve.timed(ending & Q(in_from__lte=now, expires_at__lte=now + SOON), ending)
 
 
 def within(entity: str) -> Sieve:

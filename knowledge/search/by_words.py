@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import compress
 
-from django.db.models import Q
+from django.db.models import F, Q
 
 from knowledge import sql
 from knowledge.models import Posting
@@ -197,6 +197,9 @@ def _having_start(space_id: int, start: str) -> Q:
     """A common word is looked for in the list's own rows, which is done once the list is full."""
     postings = Posting.objects.filter(
         space_id=space_id, term__gte=start, term__lt=start + _PAST_EVERY_LETTER
-    ).values("fact_id")
-    is_common = postings[FETCHED_A_WORD:].exists()
-    return Q(words__contains=f" {start}") if is_common else Q(id__in=postings)
+    ).values_list("fact_id", flat=True)
+    if postings[FETCHED_A_WORD:].exists():
+        return Q(words__contains=f" {start}")
+    # Not as a subquery, which PostgreSQL may run again for each row of the list.
+    ids = tuple(postings)
+    return Q(sql.Among(F("id"), ids)) if ids else Q(id=0)

@@ -104,12 +104,12 @@ def all_dependents(fact_id: int, subjects: list[str] | None, after: int, limit: 
     if subjects is not None:
         among, param = sql.among(subjects)
         test, params = f"AND f.subject {among}", [param]
+    answer = sql.join_by_index("knowledge_fact", "f", f"f.id = d.answer_id {test}")
     query = f"""
         WITH RECURSIVE above(id) AS (
             SELECT CAST(%s AS BIGINT)
             UNION
-            SELECT f.id FROM above CROSS JOIN knowledge_dependency d CROSS JOIN knowledge_fact f
-            WHERE d.input_id = above.id AND f.id = d.answer_id {test}
+            SELECT f.id FROM above {step_upwards()} {answer}
         )
         SELECT id FROM above WHERE id <> %s AND id > %s ORDER BY id LIMIT %s
     """

@@ -156,10 +156,10 @@ def values(wanted: Collection[tuple[int, str]]) -> dict[tuple[int, str], str]:
     """The JSON of each (fact id, digest)."""
     if not wanted:
         return {}
-    query = f"""
-        SELECT v.fact_id, v.digest, v.value FROM ({sql.id_text_pairs()}) wanted
-        CROSS JOIN knowledge_version v WHERE v.fact_id = wanted.id AND v.digest = wanted.text
-    """
+    join = sql.join_by_index(
+        "knowledge_version", "v", "fact_id = wanted.id AND digest = wanted.text"
+    )
+    query = f"SELECT v.fact_id, v.digest, v.value FROM ({sql.id_text_pairs()}) wanted {join}"
     found = sql.rows(query, [to_json(list(wanted))])
     return {(fact_id, digest): value for fact_id, digest, value in found}
 

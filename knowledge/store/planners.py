@@ -19,12 +19,23 @@ _POSTGRESQL = "SET jit = off; SET max_parallel_workers_per_gather = 0; SET rando
 _DROP_IF_SILENT = """
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = '30s'
 """
+_OUTGROWN = """
+    SELECT s.relid::regclass::text FROM pg_stat_user_tables s JOIN pg_class c ON c.oid = s.relid
+    WHERE starts_with(s.relname, 'knowledge_') AND pg_table_is_visible(c.oid)
+        AND pg_has_role(c.relowner, 'USAGE') AND s.n_mod_since_analyze > 1000 + c.reltuples
+"""
 
 
 def tune_postgresql(connection: BaseDatabaseWrapper, **_: Any) -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute(f"{_POSTGRESQL}; {_DROP_IF_SILENT}")
+
+
+def analyse_outgrown() -> None:
+    """Tables that have doubled. Autovacuum may take a minute, and plans are bad until then."""
+    for (table,) in sql.rows(_OUTGROWN):
+        sql.execute(f"ANALYZE (SKIP_LOCKED) {table}")
 
 
 def fix_sqlite_statistics(**_: Any) -> None:

@@ -61,7 +61,7 @@ def test_a_request_never_joins_a_group_whose_work_has_begun():
 
 def test_a_connection_that_hangs_does_not_stop_a_tokens_lookups(installation, postgresql):
     if not postgresql:
-        return
+        pytest.skip("SQLite has no connection that could hang.")
     installation.serve()
     agent = installation.agent()
     agent.write("k", 1)

@@ -1,4 +1,4 @@
-"""No request reads a whole large table. SQLite's plans are the same at any size."""
+"""Lists, searches and the dispatcher read no whole table. SQLite plans alike at any size."""
 
 import re
 from contextlib import contextmanager
