@@ -143,11 +143,13 @@ class Store:
         """After the lookups, so that there are reads to count and to rank by."""
         old, page = {"value": "amber", "observed_at": "2020-01-01T00:00:00Z"}, self.server.page
         self.write({"entity": f"old{n}", "key": "k", **old} for n in range(self.size // 10))
+        yield "List of the stale, which come last (ms)", self.get("facts", state="stale")
         self.server.sign_in()
         yield "Page: overview (ms)", page("")
         yield "Page: review, with a tenth as many stale (ms)", page("review/")
         yield "Page: review, narrowed by a common word (ms)", page("review/", q="amber")
         yield "Page: list (ms)", page("facts/")
+        yield "Page: list of the fresh, all of them older (ms)", page("facts/", show="fresh")
         yield "Page: list of the stale (ms)", page("facts/", show="stale")
         yield "Page: the stale with a common word (ms)", page("facts/", show="stale", q="amber")
         yield "Page: the same, where none has it (ms)", page("facts/", show="stale", q="cedar")

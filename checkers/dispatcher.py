@@ -26,7 +26,7 @@ from knowledge.search import embedding
 from knowledge.services.learning import spaces_with_news
 from knowledge.services.planning import budgets_to_plan
 from knowledge.services.rechecks import queue_scheduled
-from knowledge.store import census
+from knowledge.store import census, planners
 from knowledge.store.turns import spaces_to_catch_up
 from knowledge.transfer import jobs
 
@@ -53,6 +53,7 @@ class Dispatcher(threading.Thread):
         pause = 0.0
         while not self.stopping.wait(pause):
             try:
+                planners.expect_nothing()
                 self.tick()
                 pause = TICK_SECONDS
             except Exception as error:

@@ -129,10 +129,10 @@ class WordSearch:
             return []
         first, *others = terms
         reach = self._reach
-        (whose, subjects), (test, params) = (
-            reach.of_subjects("subject"),
-            reach.filtering("p.fact_id"),
-        )
+        test, params = reach.filtering("p.fact_id")
+        # One at a time. For a list of subjects, PostgreSQL would pass over all the others.
+        whose = "" if reach.subjects is None else "AND subject = %s"
+        turns = [[]] if reach.subjects is None else [[s] for s in sorted(reach.subjects)[::-1]]
         also = """AND EXISTS (SELECT 1 FROM knowledge_posting WHERE space_id = p.space_id
             AND term = %s AND subject = p.subject AND fact_id = p.fact_id)"""
         query = f"""
@@ -140,9 +140,12 @@ class WordSearch:
                 SELECT space_id, subject, fact_id FROM knowledge_posting
                 WHERE space_id = %s AND term = %s {whose}
                 ORDER BY subject DESC, fact_id DESC LIMIT {SIFTED}
-            ) p WHERE 1 = 1 {also * len(others)} {test} LIMIT {SCORED_EXACTLY}
+            ) p WHERE 1 = 1 {also * len(others)} {test} LIMIT %s
         """
-        found = sql.rows(query, [reach.space_id, first, *subjects, *others, *params])
+        found: list[sql.Row] = []
+        for subject in turns:
+            room = SCORED_EXACTLY - len(found)
+            found += sql.rows(query, [reach.space_id, first, *subject, *others, *params, room])
         ids = {fact_id for (fact_id,) in found}
         return list(ids - reach.hidden(ids).keys())
 

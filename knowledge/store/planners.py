@@ -32,6 +32,12 @@ def tune_postgresql(connection: BaseDatabaseWrapper, **_: Any) -> None:
             cursor.execute(f"{_POSTGRESQL}; {_DROP_IF_SILENT}")
 
 
+def expect_nothing() -> None:
+    """For a connection that polls. PostgreSQL would scan a table, counting on an early match."""
+    if not sql.on_sqlite():
+        sql.execute("SET enable_seqscan = off")
+
+
 def analyse_outgrown() -> None:
     """Tables that have doubled. Autovacuum may take a minute, and plans are bad until then."""
     for (table,) in sql.rows(_OUTGROWN):

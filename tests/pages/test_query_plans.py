@@ -23,7 +23,7 @@ FILTERS = [
 @contextmanager
 def by_index():
     """On PostgreSQL, whose plans depend on the size, the work is only run."""
-    asked = []
+    asked, steps = [], []
 
     def note(execute, query, params, many, context):
         if not many and re.match(r"\s*(SELECT|WITH|UPDATE|DELETE)", query):
@@ -31,13 +31,14 @@ def by_index():
         return execute(query, params, many, context)
 
     with connection.execute_wrapper(note):
-        yield
+        yield steps
     assert asked
     for query, params in asked if sql.on_sqlite() else []:
         aliases = re.findall(rf'"knowledge_(?:{LARGE})" (U\d)', query)
         names = "|".join([f"knowledge_(?:{LARGE})", *aliases])
         for *_, step in sql.rows(f"EXPLAIN QUERY PLAN {query}", params):
             assert not re.search(rf"ANY\(|^SCAN ({names})\b", step), query
+            steps.append(step)
 
 
 @pytest.fixture
@@ -59,6 +60,32 @@ def test_lists_and_searches_use_an_index(space, admin, operator, monkeypatch, fe
             operator.open("facts/", show="stale", **one, **words)
         found = admin.keys(q="oak", state="stale", all_subjects="true")
     assert sorted(found) == ["hers", "old"]
+
+
+@pytest.mark.parametrize(
+    ("narrowing", "wanted"),
+    [({"show": "stale"}, "stale"), ({"show": "out"}, "out"), ({"only": "expiring"}, "brief")],
+)
+def test_many_old_matches_are_reached_without_reading_the_newer_rows(
+    agent, operator, clock, monkeypatch, narrowing, wanted
+):
+    monkeypatch.setattr(sieves, "FIRST_STRETCH", 1)
+    shapes = {
+        "stale": {"observed_at": ago("40d")},
+        "out": {"observed_at": ago("2d"), "ttl": "1d"},
+        "brief": {"ttl": "1d"},
+        "new": {},
+    }
+    agent.batch(
+        {"key": f"{name}{n}", "value": 1, **shape}
+        for name, shape in shapes.items()
+        for n in range(40)
+    )
+    with by_index() as steps:
+        found = operator.open("facts/", **narrowing).context["readings"]
+    assert [each.node.address.key for each in found] == [f"{wanted}{n}" for n in range(40)][::-1]
+    skims = [step for step in steps if "COVERING INDEX facts_by_space (space_id=? AND id>?" in step]
+    assert skims or not sql.on_sqlite()
 
 
 @pytest.mark.parametrize("fetched", [0, 5000])
