@@ -135,7 +135,7 @@ def release(lease: str, fact_ids: Collection[int]) -> None:
 
 
 def _fair_share(checker: Checker, now: int, requests: int, free: int) -> int:
-    """So that the end of a queue is spread over the lanes under way, this one and one more."""
+    """Twice an even share among the lanes under way, this one and one more."""
     lanes = min(checker.settings["concurrency"] - free + 2, checker.settings["concurrency"])
     query = f"SELECT COUNT(*) FROM (SELECT 1 FROM knowledge_recheck r WHERE {_WAITING} LIMIT %s) w"
     [(count,)] = sql.rows(query, [checker.pk, now, now, requests * lanes // 2])
