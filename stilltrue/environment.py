@@ -18,7 +18,9 @@ from checkers.networks import Network, parse_networks
 # A longer log lets one checkpoint cover many writes to the same pages of an index.
 _SQLITE_PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=8000"
 # Celery reads a semicolon as the start of a second URL.
-_REDIS_URL = re.compile(r"rediss?://([^/?#;]*@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?(/\d*)?(\?[^;]*)?")
+_REDIS_URL = re.compile(
+    r"rediss?://([^][/?#;]*@)?([\w.-]+|\[[\w:]+\])(:(?P<port>\d{1,5}))?(/\d*)?(\?[^;]*)?"
+)
 _REDIS_TLS_OPTIONS = ["ssl_ca_certs", "ssl_certfile", "ssl_keyfile", "ssl_cert_reqs"]
 
 
@@ -73,7 +75,8 @@ def database(home: Path) -> dict[str, Any]:
 
 def redis_url() -> str:
     url = os.environ.get("REDIS_URL", "")
-    if url and not _REDIS_URL.fullmatch(url):
+    parts = _REDIS_URL.fullmatch(url)
+    if url and not (parts and int(parts["port"] or 0) < 2**16):
         raise ImproperlyConfigured(
             "REDIS_URL must look like redis://:PASSWORD@HOST:6379/0, with special characters "
             "percent-encoded, or be unset."

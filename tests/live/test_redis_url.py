@@ -60,6 +60,8 @@ def test_the_systems_authorities_are_trusted(installation, tls_redis):
         ("rediss://127.0.0.1:1/0?ssl_cert_reqs=requird", "required or none"),
         ("redis://:hunter2/more@127.0.0.1:1/0", "percent-encoded"),
         ("redis://:hunter2;more@127.0.0.1:1/0", "percent-encoded"),
+        ("redis://:a[hunter2]b@127.0.0.1:1/0", "percent-encoded"),
+        ("redis://127.0.0.1:99999/0", "must look like"),
         ("redis://127.0.0.1:1/first", "must look like"),
         ("redis://", "must look like"),
     ],
