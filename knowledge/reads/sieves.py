@@ -62,9 +62,9 @@ def first_ids(
     passing = Fact.objects.filter(*(each.test for each in sieves)).exclude(digest="")
     passing_ids = following(passing.values_list("id", flat=True), after)
 
-    def walk(caught: Ids) -> Attempts:
+    def walk(caught: Ids, start: int | None = after) -> Attempts:
         found: list[int] = []
-        ahead = following(caught, after)
+        ahead = following(caught, start)
         for stretch in _stretches():
             found += passing_ids.filter(id__in=Selected(ahead[:stretch]))[: size - len(found)]
             last = ahead[stretch - 1 : stretch].first() if len(found) < size else None
@@ -82,9 +82,10 @@ def first_ids(
         return list(passing_ids.filter(space_id=space_id)[:size])
     ways = [(walk if each.in_order else sort)(each.catch(space_id)) for each in indexed]
     if timed := [each.test for each in sieves if each.on_moments]:
-        # Bounds on the id make SQLite take the index that is in order, and not a deadline's.
-        in_order = Q(*timed, id__gt=0, id__lt=NEVER)
-        ways.append(walk(Sieve(in_order, [in_order]).catch(space_id)))
+        # One bound on each side makes SQLite take the index of ids, and not a deadline's.
+        start, end = (NEVER, Q(id__gt=0)) if newest_first else (0, Q(id__lt=NEVER))
+        in_order = Sieve(Q(), [Q(*timed, end)]).catch(space_id)
+        ways.append(walk(in_order, start if after is None else after))
     return next(found for way in cycle(ways) if (found := next(way)) is not None)
 
 

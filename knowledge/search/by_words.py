@@ -106,7 +106,7 @@ class WordSearch:
 
     def _newest_with(self, term: str, before: int = 2**62, in_order: bool = False) -> list[int]:
         reach = self._reach
-        test, params = reach.filtering_postings()
+        test, params = reach.filtering_postings(term)
         having = f"""
             SELECT p.fact_id FROM knowledge_posting p
             WHERE p.space_id = %s AND p.term = %s AND p.fact_id < %s {test}

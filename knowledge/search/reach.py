@@ -45,22 +45,29 @@ class Reach:
         return f"AND {column} IN ({', '.join(['%s'] * len(self.subjects))})", [*self.subjects]
 
     def filtering(self, id_column: str) -> tuple[str, list[Any]]:
+        passes, params = self._passing(id_column)
+        if self._few is None:
+            return passes, params
+        test, ids = sql.among(self._few)
+        return f"AND {id_column} {test} {passes}", [ids, *params]
+
+    def filtering_postings(self, term: str) -> tuple[str, list[Any]]:
+        """Of `p`. Its index finds a fact only by way of the fact's subject."""
+        if self._few is None or self.subjects is not None:
+            return self.filtering("p.fact_id")
+        beyond = "SELECT 1 FROM knowledge_posting WHERE space_id = %s AND term = %s"
+        if not sql.rows(f"{beyond} LIMIT 1 OFFSET %s", [self.space_id, term, len(self._few)]):
+            return self._passing("p.fact_id")  # The term has fewer facts to try.
+        test, params = self.filtering("f.id")
+        passing = f"SELECT f.subject, f.id FROM knowledge_fact f WHERE 1 = 1 {test}"
+        return f"AND (p.subject, p.fact_id) IN ({passing})", params
+
+    def _passing(self, id_column: str) -> tuple[str, list[Any]]:
         if self.among is None:
             return "", []
         same = self.among.filter(id=RawSQL(id_column, [])).values("id")
         query, params = same.query.sql_with_params()
-        if self._few is None:
-            return f"AND EXISTS ({query})", [*params]
-        test, ids = sql.among(self._few)
-        return f"AND {id_column} {test} AND EXISTS ({query})", [ids, *params]
-
-    def filtering_postings(self) -> tuple[str, list[Any]]:
-        """Of `p`. Its index finds a fact only by way of the fact's subject."""
-        if self._few is None or self.subjects is not None:
-            return self.filtering("p.fact_id")
-        test, params = self.filtering("f.id")
-        passing = f"SELECT f.subject, f.id FROM knowledge_fact f WHERE 1 = 1 {test}"
-        return f"AND (p.subject, p.fact_id) IN ({passing})", params
+        return f"AND EXISTS ({query})", [*params]
 
     @property
     def may_hide(self) -> bool:

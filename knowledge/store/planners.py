@@ -39,7 +39,7 @@ def expect_nothing() -> None:
 
 
 def analyse_outgrown() -> None:
-    """Tables that have doubled. Autovacuum may take a minute, and plans are bad until then."""
+    """Tables with more changes than they had rows. Autovacuum may leave them for a minute."""
     for (table,) in sql.rows(_OUTGROWN):
         sql.execute(f"ANALYZE (SKIP_LOCKED) {table}")
 
