@@ -2,6 +2,7 @@
 
 import re
 from contextlib import contextmanager
+from functools import partial
 from itertools import product
 
 import pytest
@@ -9,6 +10,7 @@ from django.db import connection
 
 from checkers.dispatcher import Dispatcher
 from knowledge import sql
+from knowledge.clock import now
 from knowledge.reads import sieves
 from knowledge.search import by_words
 from tests.support.agent import Agent, ago, on
@@ -86,6 +88,30 @@ def test_many_old_matches_are_reached_without_reading_the_newer_rows(
     assert [each.node.address.key for each in found] == [f"{wanted}{n}" for n in range(40)][::-1]
     skims = [step for step in steps if "COVERING INDEX facts_by_space (space_id=? AND id>?" in step]
     assert skims or not sql.on_sqlite()
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+def test_a_page_far_down_a_list_takes_no_more_work(agent, clock, monkeypatch, newest_first):
+    if not sql.on_sqlite():
+        pytest.skip("It counts the steps of SQLite's virtual machine.")
+    monkeypatch.setattr(sieves, "FIRST_STRETCH", 1)
+    agent.batch(
+        {"key": str(n), "value": 1, "observed_at": ago("1d" if n % 20 else "40d")}
+        for n in range(1000)
+    )
+    stale = [sieves.by_state("stale", now()), sieves.Sieve.ordered()]
+    first_ids = partial(sieves.first_ids, agent.space.pk, stale, newest_first=newest_first)
+    ids = first_ids(None, 50)
+
+    def work_after(place):
+        steps = []
+        connection.connection.set_progress_handler(lambda: steps.append(1), 1)
+        found = first_ids(ids[place], 1)
+        connection.connection.set_progress_handler(None, 1)
+        assert found == [ids[place + 1]]
+        return len(steps)
+
+    assert work_after(45) < 1.5 * work_after(2)
 
 
 @pytest.mark.parametrize("fetched", [0, 5000])
