@@ -1,13 +1,11 @@
-"""Changing a kind's thresholds to what its history suggests."""
+"""Moving a kind that learns to the threshold that its history suggests."""
 
 from contextlib import suppress
-from typing import Any
 
 from knowledge.accounts.models import Space
 from knowledge.accounts.spaces import keeper
 from knowledge.errors import ConflictError
 from knowledge.fields import parse
-from knowledge.learning.lifetimes import Suggestion
 from knowledge.models import KindOverride
 from knowledge.reads.chances import suggestion_for
 from knowledge.requests import KindSettings
@@ -18,16 +16,6 @@ from knowledge.store.catalog import current_catalog
 
 # A smaller move isn't worth an entry in the audit log, or settling every fact of the kind.
 WORTHWHILE = 1.25
-
-
-def as_suggested(stated: dict[str, Any], suggestion: Suggestion) -> KindSettings:
-    return with_thresholds(
-        stated, format_duration(suggestion.fresh_for), format_duration(suggestion.expire_after)
-    )
-
-
-def with_thresholds(stated: dict[str, Any], fresh_for: str, expire_after: str) -> KindSettings:
-    return parse(KindSettings, stated | {"fresh_for": fresh_for, "expire_after": expire_after})
 
 
 def adapt_learning_kinds() -> None:

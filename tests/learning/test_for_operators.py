@@ -1,5 +1,6 @@
 import itertools
 import random
+import re
 
 import pytest
 
@@ -82,10 +83,12 @@ def test_a_suggestion_is_near_the_truth_and_changes_nothing_until_it_is_accepted
 
     boss = Operator("admin", name="boss")
     shown = boss.open("settings/kinds/rate/")
-    assert "20 facts would turn fresh" in shown.text
     form = {name: suggested[name] for name in ("fresh_for", "expire_after")}
     form |= {"seen": shown.context["seen"], "reason": suggested["evidence"]}
-    assert 'id="accept"' not in operator.page("settings/kinds/rate/")
+    assert "20 facts would turn fresh" in boss.page("settings/kinds/rate/accept/", **form)
+    assert fresh_for(admin) == "1h"
+    assert "previewing" in shown.text
+    assert "previewing" not in operator.page("settings/kinds/rate/")
     operator.post("settings/kinds/rate/accept/", form, 403)
     boss.post("settings/kinds/rate/accept/", form)
     assert (fresh_for(admin), admin.keys(state="stale")) == (suggested["fresh_for"], [])
@@ -213,6 +216,9 @@ def test_ancient_dates_suggest_only_what_a_kind_can_be_given(admin, clock):
     seen = itertools.product(range(40), ["0002-01-01T00:00:00Z", ago("1d")])
     admin.batch([{"key": str(n), "value": 1, "kind": "rate", "observed_at": at} for n, at in seen])
     learn()
-    assert 'id="accept"' in Operator("admin").page("settings/kinds/rate/")
+    boss = Operator("admin")
+    form = dict(re.findall(r'name="(\w+)" value="(.*?)"', boss.page("settings/kinds/rate/")))
+    del form["csrfmiddlewaretoken"]
+    assert 'id="accept"' in boss.page("settings/kinds/rate/accept/", **form)
     adapt_learning_kinds()
     assert parse_duration(fresh_for(admin)) == LONGEST_DURATION

@@ -147,6 +147,28 @@ def test_from_an_empty_space_to_a_connected_agent_and_its_settings(installation,
     expect(page.locator("tr", has_text="general")).to_contain_text("1h")
 
 
+def test_a_suggestion_is_previewed_again_after_an_edit_and_then_accepted(installation, page, agent):
+    agent.kind("rate", fresh_for="1h", expire_after="never")
+    agent.batch(
+        {"key": str(n), "value": 1, "kind": "rate", "observed_at": ago(age)}
+        for age in ("900d", "2d")
+        for n in range(40)
+    )
+    suggestion = until(lambda: agent.get("kinds/rate/lifetime")["suggestion"])
+    visit(page, installation, "settings/kinds/rate/")
+    effects = page.locator("#suggestion .effects")
+    expect(effects).to_have_text("40 facts would turn fresh")
+    press(page, "Edit")
+    page.get_by_label("Expires after", exact=True).fill("1d")
+    press(page, "Preview")
+    press(page, "Save")
+    expect(effects).to_have_text("40 facts would come back")
+    press(page, "Accept")
+    expect(page.locator("#suggestion h2")).to_have_text("Thresholds")
+    [kind] = [each for each in agent.get("kinds")["items"] if each["name"] == "rate"]
+    assert kind["fresh_for"] == suggestion["fresh_for"]
+
+
 def test_times_are_typed_in_the_viewers_zone(installation, page, agent):
     visit(page, installation, "pins/")
     press(page, "Add a pin")

@@ -173,6 +173,7 @@ ROUTES = [
     page("POST imports/{import}/options/", "operator"),
     page("POST imports/{import}/press/", "operator", action="discard"),
     page("POST checkers/agents/retry/", "operator"),
+    page("GET settings/kinds/asked/accept/", "admin", **LIFETIME),
     page("POST settings/kinds/asked/accept/", "admin", **LIFETIME),
     page("GET erase/", "admin", what="fact", **FACT),
     page("POST erase/", "admin", what="fact", **FACT),
