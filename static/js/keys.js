@@ -19,6 +19,18 @@ let filtersShown = filtersNow();
 
 const rows = () => [...document.querySelectorAll("[data-row]")];
 const isOpen = (row) => !row.matches(".settled") && !underWay.has(row.id);
+const awaitsReply = ({ id }) => underWay.has(id) && !answered.has(id);
+
+// A decision waits its turn in its row's form, so nothing may change or replace that row meanwhile.
+Idiomorph.defaults.callbacks.beforeNodeMorphed = (node) => !awaitsReply(node);
+Idiomorph.defaults.callbacks.beforeNodeRemoved = (node) => !awaitsReply(node);
+let askForOtherRows = null;
+
+document.addEventListener("htmx:confirm", (event) => {
+  if (event.detail.target?.id !== "results" || !rows().some(awaitsReply)) return;
+  event.preventDefault();
+  askForOtherRows = event.detail.issueRequest;
+});
 
 function paint() {
   const bulk = byId("bulk");
@@ -162,6 +174,10 @@ function settle({ detail: { requestConfig, xhr } }) {
     if (selected.size) selectPage(false);
     else advanceFrom(byId(cursor));
   }
+  if (askForOtherRows && !rows().some(awaitsReply)) {
+    askForOtherRows();
+    askForOtherRows = null;
+  }
   paint();
 }
 
@@ -181,7 +197,11 @@ let closedBefore = [];
 document.addEventListener("htmx:beforeSwap", () => (closedBefore = rows().filter((row) => !isOpen(row))));
 
 document.addEventListener("htmx:afterSwap", ({ target, detail }) => {
-  if (target.id === "results") filtersShown = detail.xhr.filters ?? filtersShown;
+  if (target.id === "results") {
+    filtersShown = detail.xhr.filters ?? filtersShown;
+    for (const id of underWay) answered.delete(id);
+    underWay.clear();
+  }
   if (target.id === "live") {
     const shown = shownByThisRefresh.splice(0);
     for (const [id, when] of shown) {

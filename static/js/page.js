@@ -6,9 +6,20 @@ const byId = (id) => document.getElementById(id);
 // A refusal in words is shown. Any other failure leaves the page as it is, under a banner.
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (!detail.isError || !detail.xhr.getResponseHeader("HX-Retarget")) return;
+  if (detail.target.id === "dialog-error" && !detail.requestConfig.elt.closest("dialog")) return;
   detail.shouldSwap = true;
   detail.isError = false;
   detail.selectOverride = "unset";
+});
+
+// htmx drops the reply to a form that has left the page, such as a closed dialog's. So it is put back meanwhile.
+document.addEventListener("htmx:beforeSend", ({ target, detail: { xhr, requestConfig } }) => {
+  if (requestConfig.verb !== "post") return;
+  xhr.addEventListener("readystatechange", () => {
+    if (xhr.readyState !== XMLHttpRequest.DONE || target.isConnected) return;
+    document.body.append(target);
+    xhr.addEventListener("loadend", () => target.remove());
+  });
 });
 
 document.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful, requestConfig } }) => {
