@@ -1,4 +1,4 @@
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 WORKDIR /source
 COPY requirements.txt ./
 RUN python -m venv /opt/stilltrue \
@@ -8,7 +8,7 @@ RUN python -m pip wheel --no-cache-dir --no-deps --wheel-dir dist . \
     && /opt/stilltrue/bin/pip install --no-cache-dir --no-deps dist/*.whl \
     && /opt/stilltrue/bin/pip check
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 RUN useradd --uid 10001 --create-home --home-dir /var/lib/stilltrue stilltrue
 COPY --from=build /opt/stilltrue /opt/stilltrue
 ENV PATH=/opt/stilltrue/bin:$PATH PYTHONUNBUFFERED=1 STILLTRUE_HOME=/var/lib/stilltrue

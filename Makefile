@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# The tests need this version, as ONNX Runtime has no build for a later one. The product runs on later ones too.
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell python$(VERSION) -V >/dev/null 2>&1 && echo python$(VERSION) || echo python3)
 PORT ?= 8000
 BIN := .venv/bin
 
@@ -8,7 +10,7 @@ run: .venv
 	@exec $(BIN)/python manage.py serve --port $(PORT) --link
 
 .venv: requirements.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Stilltrue needs Python 3.11 or later: make PYTHON=/path/to/python")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "Stilltrue needs Python 3.14 or later: make PYTHON=/path/to/python")'
 	@echo "Installing into .venv ..."
 	@{ $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet -r requirements.txt; } \
 		|| { rm -rf .venv; exit 1; }
@@ -37,7 +39,7 @@ bench: .venv .venv/dev .venv/peers
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	uv pip compile --quiet --universal --python-version $(VERSION) --no-header --no-annotate \
 		pyproject.toml -o requirements.txt
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	uv pip compile --quiet --universal --python-version $(VERSION) --no-header --no-annotate \
 		--extra dev -c requirements.txt pyproject.toml -o requirements-dev.txt

@@ -33,7 +33,7 @@ Histories = dict[tuple[str, str], list[Row]]
 
 
 class Given(NamedTuple):
-    reading: "Reading"
+    reading: Reading
     labelled: bool = False
 
 
@@ -49,12 +49,12 @@ def sightings(histories: Histories, end: int, dice: random.Random) -> Iterator[R
             at += int(dice.expovariate(1 / SEEN_EVERY))
 
 
-def prompts(actor: "Actor", question: str) -> dict[str, list[Given]]:
+def prompts(actor: Actor, question: str) -> dict[str, list[Given]]:
     """The baselines have the same search and budget, and shorter lines, with no ages."""
     from knowledge.reads.listing import Filters, list_facts
     from knowledge.reads.prompt import PromptQuery, pack
 
-    def plainly(readings: list["Reading"]) -> Iterator[Given]:
+    def plainly(readings: list[Reading]) -> Iterator[Given]:
         room = BUDGET
         for reading in readings:
             room -= estimate_tokens(f"- {label(reading.node.address)}: {reading.node.value}")

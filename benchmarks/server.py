@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +42,7 @@ class Server:
         self.http.get(self.manage("user", "link", "--port", self.port))
 
     def write(self, writes: Iterable[dict[str, Any]]) -> None:
-        waiting = iter(writes)
-        while batch := list(islice(waiting, 5000)):
+        for batch in batched(writes, 5000, strict=False):
             self.http.post("/api/v1/batch", json={"writes": batch})
 
     def get(self, path: str, **query: Any) -> float:

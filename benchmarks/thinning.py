@@ -32,7 +32,7 @@ UP = Value.of("up")
 Cells = Iterator[tuple[str, str]]
 
 
-def confirm_for(space: "Space", days: int) -> None:
+def confirm_for(space: Space, days: int) -> None:
     """Each check starts up to 0.2 s late and takes up to 50 ms. Such noise is what costs bytes."""
     from knowledge.accounts.spaces import keeper
     from knowledge.store.ledger import open_ledger
@@ -67,7 +67,7 @@ def size() -> Cells:
     yield "The database, compacted", f"{sql.rows(query)[0][0] / 1e6:.1f} MB"
 
 
-def timings(space: "Space", middle: int) -> Cells:
+def timings(space: Space, middle: int) -> Cells:
     from django.test import Client
 
     from knowledge.accounts.actors import Scope

@@ -10,7 +10,7 @@ from checkers.interface import SourceDownError
 
 _LOOK_EVERY_SECONDS = 0.1
 
-_watched: dict["Deadline", socket.socket] = {}
+_watched: dict[Deadline, socket.socket] = {}
 
 
 class Deadline:

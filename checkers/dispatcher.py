@@ -119,5 +119,5 @@ class Dispatcher(threading.Thread):
         return due
 
 
-def _send(task: "Task[Any, None]", *arguments: int | str) -> None:
+def _send(task: Task[Any, None], *arguments: int | str) -> None:
     task.apply_async(arguments, expires=_MESSAGE_LIFE_SECONDS)

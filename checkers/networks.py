@@ -8,8 +8,8 @@ Network = IPv4Network | IPv6Network
 
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
-# Not global, though some releases of Python 3.11 say that they are.
-_SPECIAL = [ip_network(block) for block in ("192.0.0.0/24", "192.88.99.0/24", "3fff::/20")]
+# Anycast services and relays, which Python counts as global, though the nearest may be local.
+_SPECIAL = [ip_network(block) for block in ("192.0.0.0/24", "192.88.99.0/24")]
 
 
 def parse_networks(listed: str) -> list[Network]:

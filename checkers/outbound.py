@@ -56,7 +56,7 @@ class _Guarded(HTTPConnection):
         """Resolve once and dial what was judged, so that DNS has no second say."""
         try:
             found = socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM)
-        except (OSError, UnicodeError):
+        except OSError, UnicodeError:
             raise SourceDownError(f"The host {self.host} wasn't found.") from None
         addresses = [str(place[0]) for *_, place in found]
         allowed = [a for a in addresses if may_dial(ip_address(a), settings.ALLOW_NETWORKS)]

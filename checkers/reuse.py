@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import NamedTuple, Protocol, TypeVar, cast
+from typing import NamedTuple, Protocol, cast
 
 IDLE_SECONDS = 120
 MOST_IDLE = 32
@@ -24,14 +24,14 @@ class _Idle(NamedTuple):
     since: float
 
 
-Thing = TypeVar("Thing", bound=Reusable)
-
 _lock = threading.Lock()
 _idle: list[_Idle] = []  # Oldest first.
 
 
 @contextmanager
-def borrowed(key: Hashable, make: Callable[[], Thing], *, new: bool = False) -> Iterator[Thing]:
+def borrowed[Thing: Reusable](
+    key: Hashable, make: Callable[[], Thing], *, new: bool = False
+) -> Iterator[Thing]:
     """One check has it at a time. After an exception its state is unknown, so it is closed."""
     thing = cast(Thing, (not new and _take(key)) or make())
     try:

@@ -84,7 +84,7 @@ class Document:
             )
         try:
             found = self._select(language, selector)
-        except (jsonpath.JSONPathError, soupsieve.SelectorSyntaxError, regex.error, TimeoutError):
+        except jsonpath.JSONPathError, soupsieve.SelectorSyntaxError, regex.error, TimeoutError:
             raise CheckError(f"The selector {template} couldn't be run on this reply.") from None
         if not found:
             raise CheckError(f"The selector {template} matched nothing in the reply.")

@@ -1,7 +1,7 @@
 """The checked field types that every door's requests are built from."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -103,7 +103,6 @@ JsonValue = Annotated[
     WithJsonSchema({}),
 ]
 
-Model = TypeVar("Model", bound=BaseModel)
 
 _NO_SUCH_FIELD = "There is no such field. Remove it, or check its spelling."
 _NOT_FIELDS = "Give a set of named fields here."
@@ -129,7 +128,7 @@ def problems(errors: Iterable[Mapping[str, Any]]) -> list[InvalidError]:
     ]
 
 
-def parse(model: type[Model], data: Any) -> Model:
+def parse[Model: BaseModel](model: type[Model], data: Any) -> Model:
     """For doors other than the API: check `data`, and raise its first problem."""
     try:
         return model.model_validate(data)

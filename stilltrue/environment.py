@@ -65,7 +65,7 @@ def database(home: Path) -> dict[str, Any]:
             options = {"connect_timeout": 10, **config.get("OPTIONS", {})}
         else:
             raise ValueError
-    except (ValueError, OSError):
+    except ValueError, OSError:
         raise ImproperlyConfigured(
             "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME, with special "
             f"characters percent-encoded. Unset it to use SQLite in {home}."

@@ -3,13 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextvars import Context
-from typing import Generic, TypeVar
-
-Asked = TypeVar("Asked")
-Reply = TypeVar("Reply")
 
 
-class Gatherer(Generic[Asked, Reply]):
+class Gatherer[Asked, Reply]:
     """A group's work starts after all of it has arrived, so none gets an older state of things."""
 
     def __init__(

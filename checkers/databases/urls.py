@@ -24,7 +24,7 @@ def parsed(text: str) -> URL:
     """The message never quotes the URL, which may hold a password."""
     try:
         url = make_url(text)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise ValueError(
             "This isn't a database URL, such as postgresql://user@host/name or sqlite:////path."
         ) from None

@@ -42,7 +42,7 @@ def read_rows(path: Path) -> Iterator[Row]:
                 yield from _rows(text)
     except UnicodeDecodeError:
         raise InvalidError("This isn't UTF-8 text. Save it as CSV UTF-8.", str(path)) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, EOFError, zlib.error:
         raise InvalidError("The gzip file is damaged or cut short.", str(path)) from None
     except OSError as error:
         raise InvalidError(f"Can't read it: {error.strerror}.", str(path)) from None

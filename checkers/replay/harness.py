@@ -60,7 +60,7 @@ def replay(
 
     for step, (now, rows) in enumerate(_steps(trace)):
         truth[trace.facts[rows]] = trace.values[rows]  # Of a fact's rows, the last stays.
-        new = slice(known, max(known, trace.facts[rows].max(initial=-1) + 1))
+        new = slice(known, max(known, int(trace.facts[rows].max(initial=-1)) + 1))
         if new.stop > known:
             held[new], known = truth[new], new.stop
             policy.meet(trace.kinds[new].copy(), trace.entities[new].copy(), now)
@@ -88,4 +88,4 @@ def _steps(trace: Trace) -> Iterator[tuple[int, slice]]:
     start, span = int(trace.times[0]), trace.span
     ends = [start + span * step // STEPS for step in range(1, STEPS + 1)]
     stops = np.searchsorted(trace.times, ends, side="right")
-    return zip(ends, map(slice, [0, *stops], stops), strict=False)
+    return zip(ends, map(slice, [0, *stops], stops, strict=False), strict=False)

@@ -23,7 +23,7 @@ class Learned(Policy):
             self.pace = schedule.new_pace(now)
         schedule.set_budget(self.pace, known + len(kinds), self.checks_per_day)
         states, old_kinds, pools = self.facts
-        new_kinds = max(kinds.max() + 1 - len(pools), 0)
+        new_kinds = max(int(kinds.max()) + 1 - len(pools), 0)
         self.facts = Facts(
             np.append(states, first_sighted(np.full(len(kinds), now), now)),
             np.append(old_kinds, kinds),

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import anyio
 from anyio.from_thread import start_blocking_portal
@@ -21,8 +21,6 @@ from checkers.reuse import borrowed
 # They quote URLs and replies, which may hold secrets. Each failure is reported by its check.
 for _name in ("mcp.client", "httpx2"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
-
-Outcome = TypeVar("Outcome")
 
 
 class Line(Protocol):
@@ -120,7 +118,7 @@ class Session:
             self._client.set_result(client)
             await anyio.sleep_forever()
 
-    def _await(self, future: Future[Outcome], ends: float) -> Outcome:
+    def _await[Outcome](self, future: Future[Outcome], ends: float) -> Outcome:
         either: list[Future[Any]] = [future, self._held or future]
         if not wait(either, ends - time.monotonic(), FIRST_COMPLETED).done:
             raise TimeoutError

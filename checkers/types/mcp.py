@@ -120,7 +120,7 @@ class McpChecker(CheckerType):
             )
         return None
 
-    def _call(self, question: Question, context: Context) -> "CallToolResult":
+    def _call(self, question: Question, context: Context) -> CallToolResult:
         # The SDK takes most of a second to import, which saving a definition needn't wait for.
         from checkers.tool_servers.over_http import HttpLine
         from checkers.tool_servers.over_stdio import StdioLine

@@ -83,7 +83,7 @@ def _parsed(actor: Actor, query: str) -> tuple[Address, Lookup] | None:
     try:
         lookup = Lookup.model_validate(fields)
         return address_of(actor, lookup), lookup
-    except (ValidationError, RefusedError):
+    except ValidationError, RefusedError:
         return None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 from django.http import HttpRequest, HttpResponse, QueryDict
 from ninja import Router
@@ -17,8 +17,6 @@ from knowledge.bodies import parse_json
 from knowledge.errors import InvalidError, unknown
 from knowledge.services.outcomes import Attempt
 from knowledge.services.uses import note_token
-
-Handler = TypeVar("Handler", bound=Callable[..., HttpResponse])
 
 # One for all, since ninja can't share a path between routers.
 router = Router()
@@ -62,7 +60,7 @@ class ExactJson(Parser):
         return parse_json(request.body)
 
 
-def route(
+def route[Handler: Callable[..., HttpResponse]](
     method: str,
     path: str,
     scope: Scope,

@@ -48,8 +48,8 @@ def tell_of_checks(
 
 def tell_of_arrivals(facts: Facts, families: Families, rows: Ints, now: float) -> Ints:
     """A new key is news of its entity, unless they are all just being loaded."""
-    _, hearers = families.pairs(rows)
-    hearers = hearers[facts.states["checks"][hearers] > 0]
+    _, siblings = families.pairs(rows)
+    hearers: Ints = siblings[facts.states["checks"][siblings] > 0]
     np.add.at(facts.states["newer_siblings"], hearers, 1)
     instant = np.full((1, len(hearers)), float(now))
     _alarm(facts, hearers, (instant - 1, instant, np.ones_like(instant)), None)

@@ -50,7 +50,7 @@ class Facts(NamedTuple):
     kinds: Ints
     pools: Records
 
-    def take(self, rows: Ints) -> "Facts":
+    def take(self, rows: Ints) -> Facts:
         """Copies the states, and shares the pools."""
         return Facts(self.states.take(rows), self.kinds[rows], self.pools)
 

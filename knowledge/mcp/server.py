@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from django.db import close_old_connections
@@ -28,7 +28,6 @@ INSTRUCTIONS = (
     "before you rely on it, and never guess at what has no current value."
 )
 
-T = TypeVar("T")
 Request = ServerRequestContext[Any]
 
 logger = logging.getLogger(__name__)
@@ -100,7 +99,7 @@ class Door:
         )
 
 
-async def _run(threads: Executor, work: Callable[..., T], *arguments: Any) -> T:
+async def _run[T](threads: Executor, work: Callable[..., T], *arguments: Any) -> T:
     def on_its_thread() -> T:
         close_old_connections()
         try:

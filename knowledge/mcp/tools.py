@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from typing import Self, TypeVar
+from typing import Self
 
 from django.db.models import Q
 from pydantic import Field, model_validator
@@ -29,7 +29,6 @@ from knowledge.services.writes import write
 SIMILAR_SHOWN = 3
 NODES_EXPLAINED = 30
 
-W = TypeVar("W", bound=FactWrite)
 
 _ALWAYS_SHOWN = ("entity", "key", "value", "verdict", "state", "sentence")
 _SHOWN_IF_ANY = (
@@ -180,7 +179,7 @@ def _save(actor: Actor, request: FactWrite) -> Json:
     return brief(saved_view(actor, request, write(actor, request)))
 
 
-def _as_held(actor: Actor, request: W) -> W:
+def _as_held[W: FactWrite](actor: Actor, request: W) -> W:
     """Some clients send every value as text. "8" from them isn't a change from a stored 8."""
     assert request.value
     with suppress(NotFoundError, ValueError, RecursionError):

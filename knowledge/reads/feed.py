@@ -70,7 +70,7 @@ def events_after(audience: Audience, cursor: int, limit: int) -> Stretch:
     return Stretch(items, items[-1]["id"] if len(items) == limit else newest, forgotten.exists())
 
 
-def answers_of(audience: Audience, event_id: int) -> "QuerySet[Turn, tuple[str, str, str]]":
+def answers_of(audience: Audience, event_id: int) -> QuerySet[Turn, tuple[str, str, str]]:
     turns = audience.turns().filter(event_id=event_id, event__space_id=audience.space_id)
     return turns.order_by("subject", "id").values_list("subject", "answer__entity", "answer__key")
 

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from pydantic import Field
@@ -30,8 +30,6 @@ CHARACTERS_A_STEP = 128  # Of a value, weighed against one step of a path in a p
 # Where there is no running total, counting stops past this.
 MOST_COUNTED = 5000
 
-T = TypeVar("T")
-
 
 class Paging(Strict):
     limit: int = Field(default=100, ge=1, le=500)
@@ -52,7 +50,7 @@ class Paging(Strict):
         [offset] = self.position() or [0]
         return min(max(offset, 0), 2**31)
 
-    def slice(self, rows: "Sequence[T] | QuerySet[Any, T]") -> tuple[list[T], str | None]:
+    def slice[T](self, rows: Sequence[T] | QuerySet[Any, T]) -> tuple[list[T], str | None]:
         start = self.offset()
         found = list(rows[start : start + self.limit + 1])
         return found[: self.limit], str(start + self.limit) if found[self.limit :] else None

@@ -35,7 +35,7 @@ Weight = Annotated[float, Field(ge=0, le=1000, allow_inf_nan=False)]
 def _known_zone(name: str) -> str:
     try:
         ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ValueError(unknown("time zone", name, available_timezones())) from None
     return name
 

@@ -61,7 +61,7 @@ class Key(NamedTuple):
         return f"{self.type}:{self.id}"
 
     @classmethod
-    def parse(cls, text: str) -> "Key":
+    def parse(cls, text: str) -> Key:
         type, _, number = text.partition(":")
         return cls(cast(ItemType, type), int(number))
 

@@ -32,15 +32,15 @@ class Sieve(NamedTuple):
     on_moments: bool = False  # It tests nothing else, so the space's own index can answer it.
 
     @classmethod
-    def ordered(cls, **equal_to: Any) -> "Sieve":
+    def ordered(cls, **equal_to: Any) -> Sieve:
         return cls(Q(**equal_to), [Q(**equal_to)], in_order=True)
 
     @classmethod
-    def among(cls, ids: Ids) -> "Sieve":
+    def among(cls, ids: Ids) -> Sieve:
         return cls(Q(id__in=ids), [ids])
 
     @classmethod
-    def timed(cls, test: Q, *nets: Q) -> "Sieve":
+    def timed(cls, test: Q, *nets: Q) -> Sieve:
         return cls(test, nets, on_moments=True)
 
     def catch(self, space_id: int) -> Ids:

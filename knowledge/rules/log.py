@@ -61,14 +61,14 @@ class Entry(Struct, gc=False):
     def length(self) -> int:
         return len(self.run) if self.run else 1
 
-    def standing_for(self, run: Run) -> "Entry":
+    def standing_for(self, run: Run) -> Entry:
         """With this entry's value and inputs."""
         return self._as(run[0], run)
 
-    def singly(self) -> list["Entry"]:
+    def singly(self) -> list[Entry]:
         return [self._as(each) for each in self.run] if self.run else [self]
 
-    def opened_at(self, at: int) -> list["Entry"]:
+    def opened_at(self, at: int) -> list[Entry]:
         """The same, with what was observed at that moment on its own and no run across it."""
         run = self.run
         if not (run and self.observed_at <= at <= run.times[-1]):
@@ -81,10 +81,10 @@ class Entry(Struct, gc=False):
             *([self.standing_for(after)] if after else []),
         ]
 
-    def decisive(self) -> list["Entry"]:
+    def decisive(self) -> list[Entry]:
         return [self._as(each) for each in self.run.decisive()] if self.run else [self]
 
-    def _as(self, one: Confirmation, run: Run | None = None) -> "Entry":
+    def _as(self, one: Confirmation, run: Run | None = None) -> Entry:
         voice = one.voice
         return replace(
             self,

@@ -1,7 +1,7 @@
 """Judging a fact, or an answer together with all that it rests on."""
 
 from collections.abc import Iterable, Mapping
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -106,10 +106,7 @@ class Reading(Struct):
         return belief.status(self.p, self.own.live, probed=probed, usable=not self.because)
 
 
-N = TypeVar("N", bound=Node)
-
-
-class Judge(Generic[N]):
+class Judge[N: Node]:
     """Reads any of `nodes` at one time, weighing each once. They include all their inputs."""
 
     def __init__(self, nodes: Mapping[int, N], kinds: Mapping[str, Kind], at: int) -> None:

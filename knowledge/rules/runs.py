@@ -41,7 +41,7 @@ class Confirmation(NamedTuple):
         """By their names in the log."""
         return dict(zip(COLUMNS, (*self[:-1], *self.voice), strict=True))
 
-    def arrived_after(self, other: "Confirmation") -> bool:
+    def arrived_after(self, other: Confirmation) -> bool:
         return self.sequence > other.sequence and self.recorded_at >= other.recorded_at
 
 
@@ -112,11 +112,11 @@ class Run:
     def count_until(self, at: int) -> int:
         return bisect_right(self.times, at)
 
-    def part(self, start: int, stop: int) -> "Run":
+    def part(self, start: int, stop: int) -> Run:
         columns = [column[start:stop] for column in self._columns]
         return Run(self._voices, self._speakers[start:stop], columns)
 
-    def within(self, after: tuple[int, int], until: int, known_at: int) -> "Run":
+    def within(self, after: tuple[int, int], until: int, known_at: int) -> Run:
         """What is past the position `after`, was observed by `until` and recorded by `known_at`."""
         start = bisect_right(range(len(self)), after, key=lambda index: self[index][:2])
         run = self.part(start, self.count_until(until))
@@ -159,7 +159,7 @@ def _from_planes(planes: bytes) -> Sequence[int]:
     return _little_endian(array("q", raw))
 
 
-def _little_endian(numbers: "array[int]") -> "array[int]":
+def _little_endian(numbers: array[int]) -> array[int]:
     if sys.byteorder == "big":
         numbers.byteswap()
     return numbers

@@ -31,12 +31,12 @@ class Value(NamedTuple):
     digest: str
 
     @classmethod
-    def of(cls, data: Any) -> "Value":
+    def of(cls, data: Any) -> Value:
         try:
             encoded = _encode(data)
         except RecursionError:
             raise ValueError(TOO_DEEP) from None
-        except (TypeError, UnicodeError):
+        except TypeError, UnicodeError:
             raise ValueError("A value must be JSON, with no lone surrogates.") from None
         if len(encoded) > MAX_VALUE_BYTES:
             raise ValueError(_TOO_LARGE)

@@ -43,7 +43,7 @@ class Attempt(NamedTuple):
     request: str
 
     @classmethod
-    def of(cls, key: str | None, path: str, body: bytes) -> "Attempt | None":
+    def of(cls, key: str | None, path: str, body: bytes) -> Attempt | None:
         return cls(fingerprint(key.encode()), fingerprint(path.encode() + body)) if key else None
 
 

@@ -45,7 +45,7 @@ class Sheet:
     def rows_of(self, ids: Collection[int]) -> Ints:
         return np.searchsorted(self.ids, np.fromiter(ids, np.int64))
 
-    def date(self, rows: Ints, paces: "Paces") -> None:
+    def date(self, rows: Ints, paces: Paces) -> None:
         """Work out anew when each of these will be worth a check."""
         for checker_id in set(self.checkers[rows].tolist()) - {0}:
             its = rows[self.checkers[rows] == checker_id]

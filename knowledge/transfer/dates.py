@@ -34,7 +34,7 @@ class Dates:
             if moment.utcoffset() is None and zone is None:
                 self._report.notice("Times without a zone are read as UTC. See --timezone.")
             return moment if moment.tzinfo else moment.replace(tzinfo=zone or UTC)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise InvalidError(
                 f"{text[:60]!r} isn't a time that can be read. Write it as 2026-03-01, or as "
                 "2026-03-01T05:00:00Z.",

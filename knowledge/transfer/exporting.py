@@ -15,14 +15,14 @@ ExportFormat = Literal["jsonl", "csv"]
 _WRITERS = {"jsonl": stilltrue.write, "csv": table.write}
 
 
-def export(actor: Actor, format: ExportFormat, subject: str | None) -> Generator[bytes, None, None]:
+def export(actor: Actor, format: ExportFormat, subject: str | None) -> Generator[bytes]:
     """It holds what strict kinds keep from agents. Read it on one thread, and close it."""
     require_operator(actor)
     # A misspelt name would otherwise give what looks like a complete export.
     if subject and not Fact.objects.filter(space_id=actor.space_id, subject=subject).exists():
         raise NotFoundError(f"Space {actor.space!r} holds nothing of subject {subject!r}.")
 
-    def chunks() -> Generator[bytes, None, None]:
+    def chunks() -> Generator[bytes]:
         with snapshot():
             yield from _WRITERS[format](actor.space_id, subject)
 

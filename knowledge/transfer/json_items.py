@@ -34,7 +34,7 @@ def _is_json_lines(text: Text) -> bool:
     first = re.split(r"[\r\n]", text.opening().lstrip(), maxsplit=1)[0]
     try:
         row = _decoder.decode(first)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return isinstance(row, dict) and not any(isinstance(row.get(name), list) for name in LISTS)
 

@@ -38,7 +38,7 @@ class Options(Strict):
     def _known_zone(cls, name: str) -> str:
         try:
             return name and ZoneInfo(name).key
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise ValueError("Give a zone's name, such as Europe/Berlin or UTC.") from None
 
     @field_validator("encoding")

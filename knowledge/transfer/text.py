@@ -100,5 +100,5 @@ def _unpack(packed: IO[bytes], unpacked: IO[bytes]) -> None:
                         f"This gzip unpacks to more than {MAX_UNPACKED // MIB:,} MiB. If you trust "
                         "it, unpack it yourself and give that file to the import command."
                     )
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, EOFError, zlib.error:
         raise InvalidError("This gzip is damaged or cut short. Make it again.") from None

@@ -7,13 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
 from urllib.parse import urlsplit
 
 import pytest
 import time_machine
 from pydantic import BaseModel, Field, SecretStr
-from typing_extensions import TypedDict
 
 from stilltrue_client import AsyncStilltrue, InvalidError, Stilltrue, UnavailableError, address_of
 from tests.client.support import PATIENCE, ago, kept
@@ -175,6 +174,24 @@ def test_a_saved_result_has_the_shape_of_a_new_one(client, annotation, result, r
         fetch.__annotations__["return"] = annotation
     tool = client.tool(ttl="1h", entity="e")(fetch)
     assert [tool(), tool()] == [returned or result] * 2
+
+
+def test_a_tool_may_name_types_that_only_a_type_checker_imports(client):
+    if TYPE_CHECKING:
+        from collections.abc import Sequence
+
+    days, counts = [date.max], [[1]]
+
+    @client.tool(ttl="1h", entity="dated")
+    def latest(_among: Sequence[str]) -> date:
+        return days.pop()
+
+    @client.tool(ttl="1h", entity="plain")
+    def listed() -> Sequence[int]:
+        return counts.pop()
+
+    assert [latest([]), latest([])] == [date.max] * 2
+    assert [listed(), listed()] == [[1]] * 2
 
 
 @pytest.mark.parametrize(

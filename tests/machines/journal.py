@@ -104,7 +104,7 @@ class Caller:
         self.journal.count("requests")
         try:
             response = self._agents[server].call(method, path, expect=None, **request)
-        except (httpx.NetworkError, httpx.RemoteProtocolError):
+        except httpx.NetworkError, httpx.RemoteProtocolError:
             self.journal.count("requests that met a dead server")
             return None
         if response.status_code == 503:

@@ -20,7 +20,7 @@ def as_far_as(known, reply):
     if isinstance(known, dict) and isinstance(reply, dict):
         return {name: as_far_as(known[name], reply[name]) for name in known if name in reply}
     if isinstance(known, list) and isinstance(reply, list) and len(known) == len(reply):
-        return list(map(as_far_as, known, reply))
+        return list(map(as_far_as, known, reply, strict=False))
     return reply
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, Iterable, Mapping
 from contextlib import aclosing
-from typing import Any, Literal, TypeVar, Unpack
+from typing import Any, Literal, Unpack
 
 from stilltrue_client import recording
 from stilltrue_client.connection import Connection
@@ -37,7 +37,6 @@ from stilltrue_client.replies import (
 
 LARGEST_PAGE = 500
 
-R = TypeVar("R", bound=Reply)
 
 _NOT_STATED: Any = object()
 
@@ -137,7 +136,7 @@ class Api:
 
     async def facts(
         self, q: str | None = None, *, page_size: int = 100, **filters: Unpack[Filters]
-    ) -> AsyncGenerator[Fact, None]:
+    ) -> AsyncGenerator[Fact]:
         """Every match, fetched a page at a time as you iterate."""
         fields = {"q": q, "limit": page_size, **filters}
         async with aclosing(self._each("facts", Page[Fact], fields)) as facts:
@@ -170,7 +169,7 @@ class Api:
 
     def history(
         self, entity: str, key: str, *, page_size: int = 20, **whose: Unpack[Whose]
-    ) -> AsyncGenerator[Observation, None]:
+    ) -> AsyncGenerator[Observation]:
         """An address's observations, newest first."""
         fields = {"entity": entity, "key": key, "limit": page_size, **whose}
         return self._each("facts/history", Page[Observation], fields)
@@ -231,7 +230,7 @@ class Api:
             recording.current().fill_gap((fields.get("subject"), entity, key), saved)
         return saved
 
-    async def _read(
+    async def _read[R: Reply](
         self,
         path: str,
         reply: type[R],
@@ -246,9 +245,9 @@ class Api:
                 recording.current().add_failure(error, place)
             raise
 
-    async def _each(
+    async def _each[R: Reply](
         self, path: str, page_type: type[Page[R]], fields: Mapping[str, Any]
-    ) -> AsyncGenerator[R, None]:
+    ) -> AsyncGenerator[R]:
         cursor = None
         while True:
             page = await self._read(path, page_type, {**fields, "cursor": cursor})

@@ -4,20 +4,16 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iter
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from functools import wraps
 from types import TracebackType
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+from typing import Any, Concatenate, Self, Unpack
 
 import httpx
 
 from stilltrue_client.api import Api
 from stilltrue_client.connection import Connection, ConnectionOptions, Settings
-from stilltrue_client.decorators import DecoratorOptions, F, check_options, decorator
+from stilltrue_client.decorators import DecoratorOptions, check_options, decorator
 from stilltrue_client.replies import Address
 from stilltrue_client.results import Answer, SavingOptions, ToolResult
 from stilltrue_client.transports import Asynchronous, Blocking, Threaded, iterate, run
-
-P = ParamSpec("P")
-T = TypeVar("T")
-AsyncF = TypeVar("AsyncF", bound=Callable[..., Awaitable[Any]])
 
 
 class AsyncStilltrue(Api):
@@ -30,11 +26,15 @@ class AsyncStilltrue(Api):
         self._transport = Asynchronous(settings.http_options)
         super().__init__(Connection(settings, self._transport))
 
-    def tool(self, **options: Unpack[DecoratorOptions]) -> Callable[[AsyncF], AsyncF]:
+    def tool[AsyncF: Callable[..., Awaitable[Any]]](
+        self, **options: Unpack[DecoratorOptions]
+    ) -> Callable[[AsyncF], AsyncF]:
         """As `Stilltrue.tool`, for async functions."""
         return decorator(ToolResult, options, for_sync=None, for_async=self)
 
-    def derived(self, **options: Unpack[DecoratorOptions]) -> Callable[[AsyncF], AsyncF]:
+    def derived[AsyncF: Callable[..., Awaitable[Any]]](
+        self, **options: Unpack[DecoratorOptions]
+    ) -> Callable[[AsyncF], AsyncF]:
         """As `Stilltrue.derived`, for async functions."""
         return decorator(Answer, options, for_sync=None, for_async=self)
 
@@ -54,21 +54,21 @@ class AsyncStilltrue(Api):
         await self.close()
 
 
-def _blocking(
+def _blocking[**P, T](
     method: Callable[Concatenate[Api, P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate["Stilltrue", P], T]:
+) -> Callable[Concatenate[Stilltrue, P], T]:
     @wraps(method)
-    def call(client: "Stilltrue", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def call(client: Stilltrue, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return run(method(client._api, *args, **kwargs))
 
     return call
 
 
-def _iterating(
-    method: Callable[Concatenate[Api, P], AsyncGenerator[T, None]],
-) -> Callable[Concatenate["Stilltrue", P], Iterator[T]]:
+def _iterating[**P, T](
+    method: Callable[Concatenate[Api, P], AsyncGenerator[T]],
+) -> Callable[Concatenate[Stilltrue, P], Iterator[T]]:
     @wraps(method)
-    def call(client: "Stilltrue", /, *args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
+    def call(client: Stilltrue, /, *args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
         return iterate(method(client._api, *args, **kwargs))
 
     return call
@@ -109,11 +109,13 @@ class Stilltrue:
     report = _blocking(Api.report)
     whoami = _blocking(Api.whoami)
 
-    def tool(self, **options: Unpack[DecoratorOptions]) -> Callable[[F], F]:
+    def tool[F: Callable[..., Any]](self, **options: Unpack[DecoratorOptions]) -> Callable[[F], F]:
         """Save each result with a `kind` or `ttl`, and return it in place of a call while fresh."""
         return decorator(ToolResult, options, for_sync=self._api, for_async=self._threaded)
 
-    def derived(self, **options: Unpack[DecoratorOptions]) -> Callable[[F], F]:
+    def derived[F: Callable[..., Any]](
+        self, **options: Unpack[DecoratorOptions]
+    ) -> Callable[[F], F]:
         """Save each result as an answer on the facts that the call read. Return it while in."""
         return decorator(Answer, options, for_sync=self._api, for_async=self._threaded)
 

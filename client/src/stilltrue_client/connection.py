@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, Self, TypedDict, Unpack
 
 import httpx
 import tenacity
@@ -24,7 +24,6 @@ LONGEST_RETRY_AFTER = 30
 # The Date header has whole seconds, so a smaller difference says nothing about the clocks.
 SKEW_TOLERATED = 3
 
-R = TypeVar("R", bound=Reply)
 
 _backoff = tenacity.wait_random_exponential(multiplier=0.2, max=5)
 
@@ -78,7 +77,7 @@ class Connection:
         """By the store's clock where ours is wrong, since that is what ages are measured by."""
         return datetime.fromtimestamp(time.time() + self._skew, UTC)
 
-    async def call(
+    async def call[R: Reply](
         self, method: Literal["GET", "POST"], path: str, reply: type[R], fields: Mapping[str, Any]
     ) -> R:
         retrying = tenacity.AsyncRetrying(

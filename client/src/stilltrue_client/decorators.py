@@ -1,6 +1,7 @@
 """Wrapping a function, sync or async, so that its results come from the store while they may."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import AsyncIterator, Callable, Collection
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
@@ -8,7 +9,7 @@ from contextvars import ContextVar
 from functools import cached_property, wraps
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 from stilltrue_client.api import Api
 from stilltrue_client.arguments import fitted, key_for
@@ -16,9 +17,6 @@ from stilltrue_client.replies import Address
 from stilltrue_client.results import Answer, Result, SavingOptions, ToolResult
 from stilltrue_client.shapes import Shape
 from stilltrue_client.transports import Transport, run
-
-P = ParamSpec("P")
-F = TypeVar("F", bound=Callable[..., Any])
 
 _KEPT = "_stilltrue_kept"
 _leading: ContextVar[tuple[Future[None], ...]] = ContextVar("stilltrue_leading", default=())
@@ -33,7 +31,7 @@ class DecoratorOptions(SavingOptions, total=False):
     """Parameters that the result doesn't depend on."""
 
 
-def address_of(function: Callable[P, Any], /, *args: P.args, **kwargs: P.kwargs) -> Address:
+def address_of[**P](function: Callable[P, Any], /, *args: P.args, **kwargs: P.kwargs) -> Address:
     """Where a decorated function keeps its result for these arguments."""
     kept: _Kept | None = getattr(function, _KEPT, None)
     if kept is None:
@@ -48,7 +46,7 @@ def check_options(options: SavingOptions, known: Collection[str]) -> None:
         raise TypeError(f"There is no option {min(unknown)!r}. Choose from {sorted(known)}.")
 
 
-def decorator(
+def decorator[F: Callable[..., Any]](
     result_type: type[ToolResult | Answer],
     options: DecoratorOptions,
     *,
@@ -87,7 +85,7 @@ class _Kept:
         self._function = function
         self._result_type = result_type
         self._options = options
-        self._signature = inspect.signature(function)
+        self._signature = inspect.signature(function, annotation_format=Format.STRING)
         self._ignored = set(options.get("ignore", ()))
         self._entity = options.get("entity") or _entity_for(function, result_type)
         self._under_way: dict[Address, Future[None]] = {}

@@ -82,7 +82,7 @@ def error_for(response: httpx.Response) -> RequestError:
         detail = problem["detail"]
         causes = tuple(Cause(each["field"], each["message"]) for each in problem["errors"])
         error_class = _BY_STATUS.get(status, RequestError)
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         # Some other server's 404 mustn't pass for an empty store.
         where = response.url.copy_with(query=None, userinfo=b"")
         detail = f"{where} replied {status}, and not as Stilltrue does. Check the URL."

@@ -6,13 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from stilltrue_client.errors import RequestError
 from stilltrue_client.replies import Fact
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 Place = tuple[str | None, str, str]
 """Subject, entity and key."""
@@ -95,7 +92,7 @@ def sifting() -> Iterator[None]:
         raise
 
 
-def carried(function: Callable[P, T]) -> Callable[P, T]:
+def carried[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Make `function`'s reads count for the answer that is open here, on whichever thread."""
     recording = current()
 
@@ -123,7 +120,7 @@ def follow_threads() -> None:
         start(thread)
 
     @wraps(submit)
-    def submit_inside(
+    def submit_inside[T](
         pool: ThreadPoolExecutor, work: Callable[..., T], /, *args: Any, **kwargs: Any
     ) -> Future[T]:
         if current() is _NOWHERE:

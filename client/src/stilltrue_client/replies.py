@@ -1,7 +1,7 @@
 """What the server sends back."""
 
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -9,8 +9,6 @@ from stilltrue_client.errors import NoValueError
 
 State = Literal["fresh", "stale", "expired"]
 Verdict = Literal["in", "out"]
-
-T = TypeVar("T")
 
 
 class Reply(BaseModel):
@@ -125,7 +123,7 @@ class Counts(Reply):
     notices: list[str] = []
 
 
-class Page(Reply, Generic[T]):
+class Page[T](Reply):
     items: list[T]
     next: str | None = None
 

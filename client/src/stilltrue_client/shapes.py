@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from annotationlib import Format
 from collections.abc import AsyncIterator, Callable, Iterator
 from types import SimpleNamespace
 from typing import Any, Self, get_type_hints
@@ -18,13 +19,12 @@ class Shape:
     def returned_by(cls, function: Callable[..., Any]) -> Self:
         """Plain JSON, where the annotation is missing or of no use."""
         # The return annotation alone, since a parameter's may exist only for type checkers.
-        only = SimpleNamespace(
-            __annotations__={"it": inspect.signature(function).return_annotation}
-        )
+        signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
+        only = SimpleNamespace(__annotations__={"it": signature.return_annotation})
         names = getattr(inspect.unwrap(function), "__globals__", {})
         try:
             return cls(get_type_hints(only, names, include_extras=True)["it"])
-        except (NameError, TypeError, PydanticUserError):
+        except NameError, TypeError, PydanticUserError:
             return cls()
 
     def revive(self, data: Any) -> Any:
@@ -54,7 +54,7 @@ def _listed(result: Any) -> Any:
 def _is_json(data: Any) -> bool:
     try:
         json.dumps(data, allow_nan=False)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return True
 

@@ -8,11 +8,9 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, Coroutine, Iterator, Mapping
 from concurrent.futures import Future
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import httpx
-
-T = TypeVar("T")
 
 
 class Transport(Protocol):
@@ -77,7 +75,7 @@ class Asynchronous(_OnEventLoop):
             await pool.aclose()
 
 
-def run(coroutine: Coroutine[Any, Any, T]) -> T:
+def run[T](coroutine: Coroutine[Any, Any, T]) -> T:
     try:
         coroutine.send(None)
     except StopIteration as finished:
@@ -87,7 +85,7 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
     raise RuntimeError("A blocking call tried to wait on an event loop.")
 
 
-def iterate(items: AsyncGenerator[T, None]) -> Iterator[T]:
+def iterate[T](items: AsyncGenerator[T]) -> Iterator[T]:
     try:
         while True:
             yield run(anext(items))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from knowledge.errors import InvalidError, RefusedError
 from knowledge.fields import parse
@@ -19,7 +19,6 @@ NOTE_LENGTH = 2000
 Fields = dict[str, Any]
 Record = FactWrite | Line
 Records = Iterator[tuple[int, Record]]  # Each with its line.
-Raw = TypeVar("Raw")
 
 
 class Source:
@@ -31,7 +30,7 @@ class Source:
         self.report = report
         self.dates = Dates(options, report)
 
-    def convert(
+    def convert[Raw](
         self, rows: Iterable[tuple[int, Raw]], to_records: Callable[[Raw], Iterable[Record]]
     ) -> Records:
         """A row that is refused goes into the report, and the rest go on."""

@@ -113,5 +113,5 @@ def _fields(cells: dict[str, str]) -> Fields:
         # A spreadsheet saves true as TRUE.
         as_json = value.lower() if value in ("TRUE", "FALSE") else value
         return fields | {"value": json.loads(as_json) if value_type == "json" else value}
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InvalidError("This isn't JSON, though its value_type says so.", "value") from None

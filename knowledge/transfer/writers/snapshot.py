@@ -1,9 +1,8 @@
 """Reading a whole space as of one moment, a page at a time, while others go on writing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
-from typing import TypeVar
+from itertools import batched
 
 from django.db import connection
 from django.db.models import QuerySet
@@ -12,8 +11,6 @@ from knowledge import sql
 from knowledge.models import Fact
 
 PAGE = 200
-
-Item = TypeVar("Item")
 
 
 @contextmanager
@@ -30,11 +27,6 @@ def snapshot() -> Iterator[None]:
         sql.execute("ROLLBACK")
 
 
-def id_pages(facts: QuerySet[Fact]) -> Iterator[list[int]]:
+def id_pages(facts: QuerySet[Fact]) -> Iterator[Sequence[int]]:
     # One query: until it has analysed a table, PostgreSQL would sort all of it for each page.
-    return batches(facts.order_by("id").values_list("id", flat=True).iterator(), PAGE)
-
-
-def batches(items: Iterator[Item], size: int) -> Iterator[list[Item]]:
-    while batch := list(islice(items, size)):
-        yield batch
+    return batched(facts.order_by("id").values_list("id", flat=True).iterator(), PAGE, strict=False)

@@ -2,8 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import batched, chain
 from typing import NamedTuple
 
 import msgspec
@@ -18,7 +18,7 @@ from knowledge.rules.values import Json
 from knowledge.store import log, rows, runs
 from knowledge.store.rows import Row
 from knowledge.transfer import archive
-from knowledge.transfer.writers.snapshot import PAGE, batches, id_pages
+from knowledge.transfer.writers.snapshot import PAGE, id_pages
 
 ENTRIES_A_LINE = 100
 
@@ -44,7 +44,7 @@ def write(space_id: int, subject: str | None) -> Iterator[bytes]:
     yield _encode([header | {"exported_at": format_instant(clock.now())}])
     count = 0
     pieces = chain.from_iterable(map(_pieces, _fact_pages(space_id, subject)))
-    for lines in chain([_settings(space_id)], map(_lines, batches(pieces, PAGE))):
+    for lines in chain([_settings(space_id)], map(_lines, batched(pieces, PAGE, strict=False))):
         count += len(lines)
         yield _encode(lines)
     yield _encode([{"type": archive.END, "lines": count}])
@@ -59,13 +59,13 @@ def _settings(space_id: int) -> list[Json]:
     ]
 
 
-def _fact_pages(space_id: int, subject: str | None) -> Iterator[list[int]]:
+def _fact_pages(space_id: int, subject: str | None) -> Iterator[Sequence[int]]:
     """Facts before answers, so that nearly every input comes before what rests on it."""
     facts = Fact.objects.filter(space_id=space_id)
     if subject is not None:
         facts = facts.filter(subject=subject)
     if subject:
-        yield from batches(iter(sorted(_shared_support(space_id, subject))), PAGE)
+        yield from batched(sorted(_shared_support(space_id, subject)), PAGE, strict=False)
     yield from id_pages(facts.filter(is_answer=False))
     yield from id_pages(facts.filter(is_answer=True))
 
@@ -79,14 +79,14 @@ def _shared_support(space_id: int, subject: str) -> set[int]:
     while pending:
         bindings = Answer.objects.filter(fact__in=pending.pop()).values_list("bindings", flat=True)
         inputs = {input_id for each in bindings for input_id, _ in json.loads(each)} - found
-        for ids in batches(iter(inputs), PAGE):
+        for ids in batched(inputs, PAGE, strict=False):
             shared = Fact.objects.filter(id__in=ids, subject=SHARED).values_list("id", flat=True)
             pending.append(list(shared))
             found.update(pending[-1])
     return found
 
 
-def _pieces(ids: list[int]) -> Iterator[_Piece]:
+def _pieces(ids: Sequence[int]) -> Iterator[_Piece]:
     facts, proposals = rows.by_id(ids), defaultdict(list)
     asked = Proposal.objects.filter(fact__in=ids).order_by("id")
     for proposal in asked.values("fact_id", *archive.Proposed.model_fields):
@@ -118,7 +118,7 @@ def _ends_before(piece: _Piece, observed_at: int) -> bool:
     return len(piece.entries) >= ENTRIES_A_LINE and piece.entries[-1]["observed_at"] != observed_at
 
 
-def _lines(pieces: list[_Piece]) -> list[Json]:
+def _lines(pieces: Sequence[_Piece]) -> list[Json]:
     seen = [(piece.row, entry) for piece in pieces for entry in piece.entries]
     earlier = log.values({(row.id, e["digest"]) for row, e in seen if e["digest"] != row.digest})
     bindings = {text: json.loads(text) for text in {entry["inputs"] for _, entry in seen} if text}

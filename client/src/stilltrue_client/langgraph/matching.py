@@ -33,7 +33,7 @@ def _matches(found: Any, wanted: Any) -> bool:
             return isinstance(found, dict) and passes(found, wanted)
         case list() | tuple():
             alike = isinstance(found, list) and len(found) == len(wanted)
-            return alike and all(map(_matches, found, wanted))
+            return alike and all(map(_matches, found, wanted, strict=True))
     return bool(found == wanted)
 
 
@@ -44,7 +44,7 @@ def _compares(found: Any, name: str, operand: Any) -> bool:
         raise ValueError(f"There is no operator {name}. Use {', '.join(_EQUALITIES | _ORDERINGS)}.")
     try:
         return bool(_ORDERINGS[name](float(found), float(operand)))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         # Text, such as ISO dates, has an order too. A missing field has none.
         both_text = isinstance(found, str) and isinstance(operand, str)
         return both_text and bool(_ORDERINGS[name](found, operand))
