@@ -2,16 +2,19 @@
 
 from typing import NamedTuple
 
-from django.db.models import F
+from django.db.models import OuterRef, Subquery
 
 from knowledge.accounts.actors import Actor
-from knowledge.models import Observation
+from knowledge.models import Observation, Operation
 from knowledge.reads.listing import Paging
 from knowledge.rules.reading import Judge, Reading
 from knowledge.rules.runs import Run, Voice
 from knowledge.rules.times import NEVER
 from knowledge.store import log
 from knowledge.store.rows import Row
+
+# Not a join, for which PostgreSQL may read and sort a whole history to give its newest rows.
+_UNDO_ID = Subquery(Operation.objects.filter(undoes=OuterRef("operation")).values("id"))
 
 
 class Event(NamedTuple):
@@ -35,18 +38,19 @@ class History(NamedTuple):
 
 def history(actor: Actor, judge: Judge[Row], reading: Reading, paging: Paging) -> History:
     fact_id = reading.node.id
-    newest_first = Observation.objects.filter(fact_id=fact_id).order_by("-observed_at", "-sequence")
+    observations = Observation.objects.filter(fact_id=fact_id).annotate(undo_id=_UNDO_ID)
+    newest_first = observations.order_by("-observed_at", "-sequence")
     if position := paging.position(parts=2):
         at, sequence = position
         newest_first = newest_first.filter(observed_at__lte=at).exclude(
             observed_at=at, sequence__gte=sequence
         )
-    found = list(newest_first.annotate(undo_id=F("operation__undo"))[: paging.limit + 1])
+    found = list(newest_first[: paging.limit + 1])
     page = found[: paging.limit]
     if not page:
         return History([], None)
 
-    sightings = newest_first.filter(type__in=["value", "confirm"], operation__undo=None)
+    sightings = newest_first.filter(type__in=["value", "confirm"], undo_id=None)
     # An undated row counts for nothing once there is a dated sighting before it.
     first_dated = first_dated_at(fact_id)
     sightings = sightings.exclude(basis="unknown", observed_at__gt=first_dated)
@@ -71,9 +75,8 @@ def history(actor: Actor, judge: Judge[Row], reading: Reading, paging: Paging) -
 
 
 def first_dated_at(fact_id: int) -> int:
-    dated = Observation.objects.filter(
-        fact_id=fact_id, type__in=["value", "confirm"], operation__undo=None
-    ).exclude(basis="unknown")
+    sightings = Observation.objects.filter(fact_id=fact_id, type__in=["value", "confirm"])
+    dated = sightings.annotate(undo_id=_UNDO_ID).filter(undo_id=None).exclude(basis="unknown")
     first = dated.order_by("observed_at").values_list("observed_at", flat=True).first()
     return NEVER if first is None else first
 

@@ -25,9 +25,9 @@ _CHANGES = """
     SELECT observed_at, digest, earlier, role, actor FROM (
         SELECT *, LAG(digest) OVER (ORDER BY observed_at, sequence) AS earlier FROM (
             SELECT o.observed_at, o.sequence, o.digest, o.role, o.actor FROM knowledge_observation o
-            LEFT JOIN knowledge_operation undo ON undo.undoes_id = o.operation_id
             WHERE o.fact_id = %s AND o.observed_at <= %s AND o.type IN ('value', 'confirm')
-                AND undo.id IS NULL AND (o.basis <> 'unknown' OR o.observed_at <= %s)
+                AND (o.basis <> 'unknown' OR o.observed_at <= %s)
+                AND (SELECT id FROM knowledge_operation WHERE undoes_id = o.operation_id) IS NULL
             ORDER BY o.observed_at DESC, o.sequence DESC LIMIT %s
         ) newest
     ) compared WHERE digest <> earlier ORDER BY observed_at DESC, sequence DESC LIMIT %s

@@ -95,9 +95,9 @@ def _spells(reading: Reading) -> list[Spell]:
     # Any dated sighting beats an undated row.
     query = f"""
         SELECT CASE WHEN o.basis = 'unknown' THEN {ALWAYS} ELSE o.observed_at END,
-            o.sequence, o.recorded_at, o.digest, o.type, o.corrects, undo.at
+            o.sequence, o.recorded_at, o.digest, o.type, o.corrects,
+            (SELECT undo.at FROM knowledge_operation undo WHERE undo.undoes_id = o.operation_id)
         FROM knowledge_observation o
-        LEFT JOIN knowledge_operation undo ON undo.undoes_id = o.operation_id
         WHERE o.fact_id = %s ORDER BY o.observed_at DESC, o.sequence DESC LIMIT %s
     """
     log_end = [_Seen(*row) for row in sql.rows(query, [reading.node.id, _OBSERVATIONS_SEARCHED])]

@@ -140,3 +140,23 @@ def test_looking_for_work_uses_an_index(space, monkeypatch):
     monkeypatch.setattr("checkers.dispatcher._send", lambda *_: None)
     with by_index():
         Dispatcher().tick()
+
+
+def test_a_page_of_history_reads_little_of_a_long_one(admin, operator):
+    if sql.on_sqlite():
+        pytest.skip("It counts the rows that PostgreSQL reads.")
+    admin.batch({"key": str(n), "value": n} for n in range(2000))
+    for n in range(10):
+        operator.press("confirm", str(n))
+    sql.execute("ANALYZE knowledge_observation, knowledge_operation")
+    admin.batch(
+        {"key": "long", "value": n % 7, "observed_at": ago(f"{n}m")} for n in range(1, 2000)
+    )
+    read = """
+        SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables
+        WHERE relname = 'knowledge_observation'
+    """
+    [(before,)] = sql.rows(read)
+    assert len(admin.about("history", "long")["items"]) == 20
+    [(after,)] = sql.rows(read)
+    assert 20 <= after - before < 100
