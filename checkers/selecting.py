@@ -93,7 +93,7 @@ class Document:
     def _select(self, language: Language, selector: str) -> list[Any]:
         compiled = _compiled(language, selector)
         if language == "select":
-            return [node.value for node in compiled.finditer(self.data)]
+            return list(compiled.findall(self.data))
         if language == "css":
             texts = [" ".join(tag.get_text().split()) for tag in compiled.select(self.html)]
         else:
@@ -117,8 +117,16 @@ def _compiled(language: Language, selector: str) -> Any:
     return _COMPILERS[language](selector)
 
 
+@lru_cache(maxsize=1024)
 def _selects_one(language: Language, template: str) -> bool:
-    return language == "select" and _compiled(language, _blank(language, template)).singular_query()
+    if language != "select":
+        return False
+    try:
+        # RFC 9535 lets a query be compared only if it can't match more than one value.
+        jsonpath.compile(f"$[?{jsonpath.compile(_blank(language, template))} == 0]")
+    except jsonpath.JSONPathTypeError:
+        return False
+    return True
 
 
 def _blank(language: Language, template: str) -> str:

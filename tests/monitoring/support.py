@@ -56,6 +56,9 @@ def signed_in(installation):
 @contextmanager
 def database_of(installation):
     url, file = installation.env.get("DATABASE_URL"), installation.home / "data/stilltrue.sqlite3"
-    opened = psycopg.connect(url, autocommit=True) if url else sqlite3.connect(file, 30, 0, None)
+    if url:
+        opened = psycopg.connect(url, autocommit=True)
+    else:
+        opened = sqlite3.connect(file, timeout=30, autocommit=True)
     with closing(opened):
         yield opened

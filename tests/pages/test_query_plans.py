@@ -104,6 +104,7 @@ def test_a_page_far_down_a_list_takes_no_more_work(agent, clock, monkeypatch, ne
     ids = first_ids(None, 50)
 
     def work_after(place):
+        first_ids(ids[place], 1)  # Compiling a statement counts as steps too.
         steps = []
         connection.connection.set_progress_handler(lambda: steps.append(1), 1)
         found = first_ids(ids[place], 1)
