@@ -54,7 +54,7 @@ def lifetime_page(request: HttpRequest, actor: Actor, name: str) -> HttpResponse
 @in_space
 def accept(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     """A GET previews. That is slow for a large kind, so the page doesn't wait for it."""
-    form = parse(Accepting, filled_in(request.POST or request.GET))
+    form = parse(Accepting, filled_in(request.GET if request.method == "GET" else request.POST))
     thresholds = {"fresh_for": form.fresh_for, "expire_after": form.expire_after}
     settings = parse(KindSettings, _with_kind(actor, name).stated[name] | thresholds)
     if request.method == "GET":

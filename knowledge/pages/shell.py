@@ -56,7 +56,7 @@ def page(request: HttpRequest, actor: Actor, template: str, **context: Any) -> H
     """One template gives both the whole page and, for a refresh, only its live part."""
     assert isinstance(request.user, User)
     frame = {
-        "frame": "refresh.html" if HtmxDetails(request).target == "live" else "space.html",
+        "frame": "refresh.html" if HtmxDetails(request).target == "div#live" else "space.html",
         "actor": actor,
         "may_decide": actor.scope >= Scope.WRITE,
         "is_admin": actor.scope >= Scope.ADMIN,
@@ -114,7 +114,7 @@ def refusal(request: HttpRequest, error: RefusedError) -> HttpResponse:
     if not htmx:
         return render(request, "refused.html", context, status=error.status)
     # Inside a dialog only the message is swapped, so all that was typed stays.
-    in_dialog = htmx.trigger == "dialog-form"
+    in_dialog = htmx.source == "form#dialog-form"
     template, target = ("dialog_error", "#dialog-error") if in_dialog else ("toast", "#toasts")
     response = render(request, f"parts/{template}.html", context, status=error.status)
     if isinstance(error, ConflictError):

@@ -6,9 +6,11 @@ let cursor = null;
 const selected = new Set();
 const underWay = new Set(); // Decided here, and not yet shown so by a refresh.
 const answered = new Map(); // Those of them that the server has replied to, and when.
-let shownByThisRefresh = [];
 const UNDO = "undo"; // Stands among the answered rows for an undo, which has no row.
-let undosUnderWay = 0;
+const undosUnderWay = new Set();
+const dialogsUnderWay = new Set();
+const WAIT = "wait"; // Stands for a question, since htmx holds a request back only to have it confirmed.
+const waitingForDecisions = []; // Each sends a request for other rows.
 let pageTurnedAt = -Infinity; // An undo may then bring back rows that are no longer here.
 const PAUSE_MS = 700;
 const refused = new Set();
@@ -19,18 +21,8 @@ let filtersShown = filtersNow();
 
 const rows = () => [...document.querySelectorAll("[data-row]")];
 const isOpen = (row) => !row.matches(".settled") && !underWay.has(row.id);
-const awaitsReply = ({ id }) => underWay.has(id) && !answered.has(id);
-
-// A decision waits its turn in its row's form, so nothing may change or replace that row meanwhile.
-Idiomorph.defaults.callbacks.beforeNodeMorphed = (node) => !awaitsReply(node);
-Idiomorph.defaults.callbacks.beforeNodeRemoved = (node) => !awaitsReply(node);
-let askForOtherRows = null;
-
-document.addEventListener("htmx:confirm", (event) => {
-  if (event.detail.target?.id !== "results" || !rows().some(awaitsReply)) return;
-  event.preventDefault();
-  askForOtherRows = event.detail.issueRequest;
-});
+const awaitsReplies = () => !underWay.isSubsetOf(answered);
+const isUndo = (ctx) => ctx.request.action.endsWith("/undo/");
 
 function paint() {
   const bulk = byId("bulk");
@@ -87,7 +79,7 @@ function selectPage(on) {
 
 // While an undo, a search or a new page is on its way, a key would land on some other row.
 function rowsAreInDoubt() {
-  const undoing = undosUnderWay || answered.has(UNDO);
+  const undoing = undosUnderWay.size || answered.has(UNDO);
   return undoing || filtersNow() !== filtersShown || performance.now() < pageTurnedAt + PAUSE_MS;
 }
 
@@ -122,7 +114,7 @@ document.addEventListener("keydown", (event) => {
   if (key === "Enter" && (ctrlKey || metaKey)) target.closest("#dialog-form")?.requestSubmit();
   if (!byId("keys") || ctrlKey || metaKey || altKey || document.querySelector("dialog[open]")) return;
   // Words meant for a dialog that is still on its way mustn't decide rows.
-  if (document.querySelector('.htmx-request[hx-target="#dialog"]')) return;
+  if (dialogsUnderWay.size) return;
   // A dialog that has just closed keeps the focus for another frame.
   if (target.matches("select, textarea, input:not([type=checkbox], [type=radio])") && !target.closest("dialog")) {
     if (target.closest(".filters") && (key === "Escape" || key === "Enter")) {
@@ -148,69 +140,74 @@ document.addEventListener("click", ({ target }) => {
   if (row || target.closest("#bulk")) paint();
 });
 
-document.addEventListener("submit", ({ target }) => {
-  const row = target.closest("[data-target]");
-  if (!row || target.matches('[hx-target="#dialog"]')) return;
-  refused.delete(row.id);
-  underWay.add(row.id);
-  advanceFrom(row);
+// This comes at the press, even for a request that then waits its turn or is dropped.
+onHtmx("config:request", (ctx) => {
+  const { sourceElement, target } = ctx;
+  const row = isPost(ctx) && target.id !== "dialog" && sourceElement.closest("[data-target]");
+  if (row) {
+    ctx.rowId = row.id; // By the time of the reply, a refresh may have taken the form out of its row.
+    refused.delete(row.id);
+    underWay.add(row.id);
+    advanceFrom(row);
+  }
+  if (sourceElement.id === "undo-last") undosUnderWay.add(ctx);
+  if (sourceElement.matches(".filters")) ctx.filters = filtersNow();
+  // Asked for now, other rows would include those that are already decided.
+  if (target.id === "results" && awaitsReplies()) ctx.confirm = WAIT;
 });
 
-function settle({ detail: { requestConfig, xhr } }) {
-  const { elt } = requestConfig;
-  const row = elt.matches('form:not([hx-target="#dialog"])') && elt.closest("[data-target]");
-  if (row && xhr.status === 200) answered.set(row.id, performance.now());
-  else if (row) {
-    underWay.delete(row.id);
-    refused.add(row.id);
+onHtmx("confirm", (ctx, event) => {
+  if (ctx.confirm !== WAIT) return;
+  event.preventDefault();
+  waitingForDecisions.push(event.detail.issueRequest);
+});
+
+onHtmx("before:request", (ctx) => {
+  if (isUndo(ctx)) undosUnderWay.add(ctx);
+  if (ctx.target.id === "dialog" && !ctx.target.open) dialogsUnderWay.add(ctx);
+  if (ctx.target.id === "live") ctx.shows = [...answered];
+});
+
+onHtmx("finally:request", (ctx) => dialogsUnderWay.delete(ctx));
+
+// Before the reply's headers start the refresh.
+onOutcome((ctx, status) => {
+  const { rowId, sourceElement } = ctx;
+  const isDone = status === 200;
+  if (rowId && isDone) answered.set(rowId, performance.now());
+  else if (rowId) {
+    underWay.delete(rowId);
+    refused.add(rowId);
   }
-  if (requestConfig.verb === "post") lastWasRefused = row && xhr.status !== 200 ? row.id : null;
-  if (requestConfig.path.endsWith("/undo/")) {
-    undosUnderWay -= 1;
+  if (isPost(ctx)) lastWasRefused = rowId && !isDone ? rowId : null;
+  if (undosUnderWay.delete(ctx)) {
     if (pageTurnedAt > 0) byId("what-is-left").click();
-    else if (xhr.status === 200) answered.set(UNDO, performance.now());
+    else if (isDone) answered.set(UNDO, performance.now());
   }
-  if (elt.id === "dialog-form" && xhr.status === 200) {
+  // Once it is closed, the cursor and the selection may be about other rows.
+  if (isDone && sourceElement.id === "dialog-form" && sourceElement.isConnected) {
     if (selected.size) selectPage(false);
     else advanceFrom(byId(cursor));
   }
-  if (askForOtherRows && !rows().some(awaitsReply)) {
-    askForOtherRows();
-    askForOtherRows = null;
-  }
+  if (!awaitsReplies()) for (const send of waitingForDecisions.splice(0)) send();
   paint();
-}
-
-// Before the reply's headers start the refresh.
-for (const name of ["beforeOnLoad", "sendError", "timeout"]) document.addEventListener(`htmx:${name}`, settle);
-
-document.addEventListener("htmx:beforeSend", ({ target, detail }) => {
-  if (target.matches(".filters")) detail.xhr.filters = filtersNow();
-  if (target.id === "live") shownByThisRefresh = [...answered];
 });
 
-document.addEventListener("htmx:configRequest", ({ detail }) => {
-  if (detail.path.endsWith("/undo/")) undosUnderWay += 1;
-});
+onHtmx("before:swap", (ctx) => (ctx.closedBefore = rows().filter((row) => !isOpen(row))));
 
-let closedBefore = [];
-document.addEventListener("htmx:beforeSwap", () => (closedBefore = rows().filter((row) => !isOpen(row))));
-
-document.addEventListener("htmx:afterSwap", ({ target, detail }) => {
+onHtmx("after:swap", ({ target, filters, shows, closedBefore }) => {
   if (target.id === "results") {
-    filtersShown = detail.xhr.filters ?? filtersShown;
-    for (const id of underWay) answered.delete(id);
-    underWay.clear();
+    filtersShown = filters ?? filtersShown;
+    for (const id of underWay) if (answered.delete(id)) underWay.delete(id);
   }
   if (target.id === "live") {
-    const shown = shownByThisRefresh.splice(0);
-    for (const [id, when] of shown) {
+    for (const [id, when] of shows) {
       if (answered.get(id) !== when) continue;
       answered.delete(id);
       underWay.delete(id);
     }
     const reopened = closedBefore.find((row) => row.isConnected && isOpen(row));
-    if (reopened && shown.some(([id]) => id === UNDO)) moveTo(reopened);
+    if (reopened && shows.some(([id]) => id === UNDO)) moveTo(reopened);
     const more = document.querySelector("[data-more]");
     if (more && !underWay.size && !rows().some(isOpen)) {
       pageTurnedAt = performance.now();

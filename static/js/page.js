@@ -3,44 +3,51 @@
 
 const byId = (id) => document.getElementById(id);
 
+// Not the event's target: that is the document, once the element that asked has left the page.
+const onHtmx = (name, listener) => document.addEventListener(`htmx:${name}`, (event) => listener(event.detail.ctx, event));
+
+// Once for each request that wasn't overtaken, before any swap. The status is 0 if no whole reply came.
+function onOutcome(listener) {
+  onHtmx("after:request", (ctx, event) => listener(ctx, ctx.response.status, event));
+  onHtmx("error", (ctx, event) => ctx && ctx.text === undefined && listener(ctx, 0, event));
+}
+
+const isPost = (ctx) => ctx.request.method === "POST";
+
+// htmx starts on a timer, and until then a key or a click would submit a form without it.
+document.addEventListener("DOMContentLoaded", () => htmx.initialize());
+
+onHtmx("config:request", ({ sourceEvent }, event) => {
+  if (sourceEvent.type === "every" && document.hidden) event.preventDefault();
+});
+
+onHtmx("before:request", (ctx) => {
+  if (ctx.sourceElement.matches(".filters")) document.querySelector(".toast.failed")?.remove();
+  if (ctx.sourceElement.id === "dialog-form") {
+    byId("dialog-error").replaceChildren();
+    byId("trial")?.replaceChildren();
+  }
+  if (isPost(ctx)) byId("not-saved").hidden = true;
+});
+
 // A refusal in words is shown. Any other failure leaves the page as it is, under a banner.
-document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  if (!detail.isError || !detail.xhr.getResponseHeader("HX-Retarget")) return;
-  if (detail.target.id === "dialog-error" && !detail.requestConfig.elt.closest("dialog")) return;
-  detail.shouldSwap = true;
-  detail.isError = false;
-  detail.selectOverride = "unset";
-});
+onOutcome((ctx, status, event) => {
+  const hasLeft = !ctx.sourceElement.isConnected;
+  const place = status >= 400 && ctx.hx.retarget;
+  const isRefusal = place && !(hasLeft && place === "#dialog-error");
+  const failed = !isRefusal && (status === 0 || status >= 400);
+  if (isRefusal) ctx.select = ctx.push = ctx.replace = null;
+  // How a change ended is always told, but a late GET mustn't reopen a dialog that was closed.
+  if (failed || (hasLeft && !isPost(ctx))) event.preventDefault();
 
-// htmx drops the reply to a form that has left the page, such as a closed dialog's. So it is put back meanwhile.
-document.addEventListener("htmx:beforeSend", ({ target, detail: { xhr, requestConfig } }) => {
-  if (requestConfig.verb !== "post") return;
-  xhr.addEventListener("readystatechange", () => {
-    if (xhr.readyState !== XMLHttpRequest.DONE || target.isConnected) return;
-    document.body.append(target);
-    xhr.addEventListener("loadend", () => target.remove());
-  });
-});
-
-document.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful, requestConfig } }) => {
-  byId("signed-out").hidden = xhr.status !== 401;
-  const overtaken = xhr.status === 0 && requestConfig.elt.closest(".filters");
-  byId("unreachable").hidden = Boolean(successful || xhr.status === 401 || overtaken);
-  if (successful || requestConfig.verb !== "post") return;
+  byId("signed-out").hidden = status !== 401;
+  byId("unreachable").hidden = !failed || status === 401;
+  if (!failed || !isPost(ctx)) return;
   byId("not-saved").hidden = false;
   if (byId("dialog-error")) byId("dialog-error").textContent = byId("not-saved").textContent;
 });
 
-document.addEventListener("htmx:beforeRequest", (event) => {
-  const isTimer = event.target.id === "live" && !event.detail.requestConfig.triggeringEvent;
-  if (isTimer && document.hidden) event.preventDefault();
-  if (event.target.matches(".filters")) document.querySelector(".toast.failed")?.remove();
-  if (event.target.id === "dialog-form") byId("dialog-error").replaceChildren();
-  if (event.target.id === "dialog-form") byId("trial")?.replaceChildren();
-  if (event.detail.requestConfig.verb === "post") byId("not-saved").hidden = true;
-});
-
-document.addEventListener("htmx:afterSwap", ({ target }) => {
+onHtmx("after:swap", ({ target }) => {
   if (target.id !== "dialog" || target.open) return;
   target.showModal();
   // A short value is nearly always replaced whole.
@@ -49,7 +56,7 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
 });
 
 // Only by its own form: an earlier row's reply may arrive while someone is typing in it.
-document.addEventListener("changed", ({ target }) => target.closest("dialog")?.close());
+byId("dialog")?.addEventListener("changed", ({ currentTarget }) => currentTarget.close());
 
 // A slip of Escape doesn't throw away what was typed. A second press does close it.
 byId("dialog")?.addEventListener("cancel", (event) => {

@@ -19,11 +19,11 @@ function showLocalTimes() {
   }
 }
 
-document.addEventListener("htmx:afterSwap", showLocalTimes);
+document.addEventListener("htmx:after:swap", showLocalTimes);
 
-document.addEventListener("htmx:configRequest", ({ target, detail }) => {
+document.addEventListener("htmx:config:request", ({ target, detail: { ctx } }) => {
   for (const { name, value } of target.querySelectorAll("input[type=datetime-local]")) {
-    if (value) detail.parameters[name] = new Date(value).toISOString();
+    if (value) ctx.request.body.set(name, new Date(value).toISOString());
   }
 });
 

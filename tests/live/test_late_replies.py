@@ -65,10 +65,10 @@ def test_a_waiting_decision_is_about_the_value_that_was_on_screen(page, agent, d
 
 
 def test_a_search_waits_for_the_decisions_before_it(page, agent, delay):
-    page.evaluate("addEventListener('htmx:confirm', ({ detail }) => (window.last = detail.verb))")
+    page.evaluate("addEventListener('htmx:confirm', (e) => (window.last = e.detail.ctx.request))")
     page.keyboard.type("ss/c")
     delay.wait()
-    page.wait_for_function("() => window.last === 'get'")
+    page.wait_for_function("() => window.last?.method === 'GET'")
     delay.release()
     expect(page.locator(".item")).to_have_count(1)
     expect(page.locator(".toast").get_by_role("button", name="Undo")).to_be_visible()
