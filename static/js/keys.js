@@ -181,8 +181,8 @@ onOutcome((ctx, status) => {
   }
   if (isPost(ctx)) lastWasRefused = rowId && !isDone ? rowId : null;
   if (undosUnderWay.delete(ctx)) {
-    if (pageTurnedAt > 0) byId("what-is-left").click();
-    else if (isDone) answered.set(UNDO, performance.now());
+    if (pageTurnedAt < 0 && isDone) answered.set(UNDO, performance.now());
+    if (pageTurnedAt > 0 && !undosUnderWay.size) byId("what-is-left").click();
   }
   // Once it is closed, the cursor and the selection may be about other rows.
   if (isDone && sourceElement.id === "dialog-form" && sourceElement.isConnected) {
