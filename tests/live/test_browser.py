@@ -100,6 +100,46 @@ def test_trouble_is_said_on_the_page(installation, page, agent):
     expect(page.get_by_text("The last request failed")).to_be_visible()
 
 
+def test_a_failure_changes_neither_the_rows_nor_the_address(installation, page, agent):
+    agent.write("k", 1)
+    visit(page, installation, "facts/")
+    address = page.url
+    page.get_by_label("Search").fill("x" * 2001)
+    expect(page.locator(".toast")).to_contain_text("at most 2,000")
+    page.route("**/spaces/**", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"))
+    page.get_by_label("Search").fill("k")
+    expect(page.locator(".toast")).to_have_count(0)
+    press(page, "Wrong")
+    expect(page.locator("#not-saved")).to_be_visible()
+    expect(page.locator("#unreachable")).to_be_visible()
+    expect(page.locator(".row")).to_have_count(1)
+    assert page.url == address
+    page.unroute("**/spaces/**")
+    expect(page.locator("#unreachable")).to_be_hidden()
+
+
+def test_a_filter_out_of_range_is_refused_without_taking_the_focus(installation, page, agent):
+    visit(page, installation, "prompt/?query=oak")
+    page.get_by_label("Tokens").fill("0")
+    page.get_by_label("Query").fill("elm")
+    expect(page.locator(".toast.failed")).to_be_visible()
+    expect(page.get_by_label("Query")).to_be_focused()
+
+
+def test_what_was_unfolded_stays_so_through_a_refresh(installation, page, agent):
+    agent.batch({"key": key, "value": key, "observed_at": ago("40d")} for key in "abcd")
+    visit(page, installation, "review/")
+    page.keyboard.type("Xs")
+    expect(page.locator("dialog[open]")).to_be_visible()
+    page.keyboard.press("Enter")
+    expect(page.locator(".item.settled")).to_have_count(4)
+    visit(page, installation, "audit/")
+    page.get_by_text("Show them").click()
+    press(page, "Undo")
+    expect(page.locator(".record .tag", has_text="undone")).to_be_visible()
+    expect(page.locator("#live details[open]")).to_have_count(1)
+
+
 def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(installation, page):
     installation.serve(demo=True)
     page.goto(installation.link())

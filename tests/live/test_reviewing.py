@@ -91,6 +91,20 @@ def test_bulk_over_all_that_match_with_a_preview_and_one_undo(installation, page
     assert agent.keys(verdict="out") == []
 
 
+def test_undo_brings_back_the_rows_of_a_page_that_has_turned(installation, page, agent):
+    stale(agent, *map(str, range(103)))
+    visit(page, installation, "review/")
+    page.keyboard.type("wXs")
+    expect(page.locator("dialog[open]")).to_be_visible()
+    page.keyboard.press("Enter")
+    expect(page.locator(".item")).to_have_count(3)
+    page.keyboard.type("uu")
+    expect(page.locator("#bulk-count")).to_have_text("103 to review")
+    page.locator(".item").last.scroll_into_view_if_needed()
+    press(page, "Show what is left")
+    page.wait_for_function("() => scrollY === 0")
+
+
 def test_two_operators_clash(installation, page, agent):
     stale(agent, "k")
     installation.run("user", "create", "second", input="correct horse battery\n")
