@@ -35,6 +35,8 @@ def running(
                 with suppress(httpx.TransportError):
                     httpx.get(health_url, trust_env=False).raise_for_status()
                     break
+                if process.poll() is not None:
+                    raise RuntimeError(f"It ended before it was ready: {' '.join(command)}")
                 time.sleep(0.1)
             yield process.pid
         finally:
