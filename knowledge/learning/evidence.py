@@ -6,7 +6,7 @@ from knowledge.learning import pools, siblings
 from knowledge.learning.features import usual_gap
 from knowledge.learning.forecast import Forecast, forecast
 from knowledge.learning.siblings import Families
-from knowledge.learning.state import Facts, Flags, Floats, Ints, Records
+from knowledge.learning.state import Facts, Flags, Floats, Ints, Records, since_change
 
 # The share of a fact's history that outlasts each of its changes.
 KEPT = 0.8
@@ -63,7 +63,7 @@ def _note_following(states: Records, before: Forecast, changed: Flags) -> None:
 
 
 def _after_change(states: Records, changes: Floats, at: Floats) -> Records:
-    gap = np.maximum(at - states["changed_at"], 1)
+    gap = np.maximum(since_change(states, at), 1)
     strayed = np.where(states["changes"] > 0, np.abs(np.log(gap / usual_gap(states))), 1)
     states["unevenness"] += 0.3 * (np.minimum(strayed, 1.5) - states["unevenness"])
     states["changes"] = states["changes"] * KEPT + changes

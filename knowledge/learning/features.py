@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knowledge.learning.state import Floats, Records
+from knowledge.learning.state import Floats, Records, since_change
 
 # Changes of its own; the same while siblings were seen to be quiet; following a sibling's change.
 OWN, VOUCHED, FOLLOWING = range(3)
@@ -59,7 +59,7 @@ PRIOR_PRECISION = np.diag(np.array([curve.spread**-2 for curve in CURVES])[_CURV
 
 def describe(states: Records, rate: Floats, kind_rate: Floats, at: Floats) -> Floats:
     """How much each weight (a row) bears on each fact (a column)."""
-    quiet_for = np.maximum(at - states["changed_at"], 1)
+    quiet_for = np.maximum(since_change(states, at), 1)
     changed = states["changes"] > 0
     even = changed * np.clip(1.6 - 2 * states["unevenness"], 0, 1)
     features = {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knowledge.learning.features import FOLLOWING, OWN, PART_OF, VOUCHED, describe
-from knowledge.learning.state import Facts, Floats
+from knowledge.learning.state import Facts, Floats, since_change
 
 # A fact is taken to be like the rest of its kind with the weight of so many changes.
 LIKE_ITS_KIND = 1.0
@@ -57,7 +57,7 @@ def plain_rate(facts: Facts, at: float | Floats) -> Floats:
 def rate_belief(facts: Facts, at: float | Floats) -> tuple[Floats, Floats]:
     """Its own changes and time, with its kind's as the prior: the two parameters of a gamma."""
     states = facts.states
-    watched = states["watched"] + np.maximum(at - states["changed_at"], 0)
+    watched = states["watched"] + np.maximum(since_change(states, at), 0)
     return states["changes"] + LIKE_ITS_KIND, watched + LIKE_ITS_KIND / _kind_rate(facts)
 
 

@@ -82,10 +82,11 @@ def _alarm(
     starts, ends, shares = windows
     starts_unseen = np.maximum(starts, states["checked_at"][hearers])
     unseen = shares * np.clip((ends - starts_unseen) / np.maximum(ends - starts, 1), 0, 1)
-    chance = unseen.sum(axis=0)
+    chance: Floats = unseen.sum(axis=0)
     # The likeliest news sets the alarm. Of several for one fact, the last assigned stays.
-    order = np.argsort(chance)
-    order = order[chance[order] > states["alarm"][hearers[order]]]
+    order: Ints = np.argsort(chance)
+    alarms: Floats = states["alarm"][hearers]
+    order = order[chance[order] > alarms[order]]
     told, weights = hearers[order], unseen[:, order] / chance[order]
     states["alarm"][told] = np.minimum(chance[order], 1)
     states["alarm_from"][told] = (weights * starts_unseen[:, order]).sum(axis=0)

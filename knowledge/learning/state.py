@@ -72,3 +72,9 @@ def first_sighted(observed_at: ArrayLike, now: float) -> Records:
 def unpack(rows: Iterable[bytes | memoryview], layout: np.dtype[np.void]) -> Records:
     """The inverse of `tobytes()` on each record."""
     return np.frombuffer(bytearray().join(rows), layout)
+
+
+def since_change(states: Records, at: float | Floats) -> Floats:
+    # In steps, since mypy takes minutes over a field of a record inside nested NumPy calls.
+    changed_at: Floats = states["changed_at"]
+    return at - changed_at
