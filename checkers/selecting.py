@@ -123,7 +123,7 @@ def _selects_one(language: Language, template: str) -> bool:
         return False
     try:
         # RFC 9535 lets a query be compared only if it can't match more than one value.
-        jsonpath.compile(f"$[?{jsonpath.compile(_blank(language, template))} == 0]")
+        jsonpath.compile(f"$[?{_compiled(language, _blank(language, template))} == 0]")
     except jsonpath.JSONPathTypeError:
         return False
     return True

@@ -1,8 +1,8 @@
 """An address's observations, newest first."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from knowledge.accounts.actors import Actor
 from knowledge.models import Observation, Operation
@@ -13,8 +13,7 @@ from knowledge.rules.times import NEVER
 from knowledge.store import log
 from knowledge.store.rows import Row
 
-# Not a join, for which PostgreSQL may read and sort a whole history to give its newest rows.
-_UNDO_ID = Subquery(Operation.objects.filter(undoes=OuterRef("operation")).values("id"))
+_SIGHTING = Q(type__in=["value", "confirm"], undo_id=None)
 
 
 class Event(NamedTuple):
@@ -38,8 +37,7 @@ class History(NamedTuple):
 
 def history(actor: Actor, judge: Judge[Row], reading: Reading, paging: Paging) -> History:
     fact_id = reading.node.id
-    observations = Observation.objects.filter(fact_id=fact_id).annotate(undo_id=_UNDO_ID)
-    newest_first = observations.order_by("-observed_at", "-sequence")
+    newest_first = _observations(fact_id).order_by("-observed_at", "-sequence")
     if position := paging.position(parts=2):
         at, sequence = position
         newest_first = newest_first.filter(observed_at__lte=at).exclude(
@@ -50,7 +48,7 @@ def history(actor: Actor, judge: Judge[Row], reading: Reading, paging: Paging) -
     if not page:
         return History([], None)
 
-    sightings = newest_first.filter(type__in=["value", "confirm"], undo_id=None)
+    sightings = newest_first.filter(_SIGHTING)
     # An undated row counts for nothing once there is a dated sighting before it.
     first_dated = first_dated_at(fact_id)
     sightings = sightings.exclude(basis="unknown", observed_at__gt=first_dated)
@@ -74,9 +72,14 @@ def history(actor: Actor, judge: Judge[Row], reading: Reading, paging: Paging) -
     return History(events[::-1], f"{last.observed_at}.{last.sequence}" if more else None)
 
 
+def _observations(fact_id: int) -> QuerySet[Any]:
+    # Not a join, for which PostgreSQL may read and sort a whole history to give its newest rows.
+    undo_id = Subquery(Operation.objects.filter(undoes=OuterRef("operation")).values("id"))
+    return Observation.objects.filter(fact_id=fact_id).annotate(undo_id=undo_id)
+
+
 def first_dated_at(fact_id: int) -> int:
-    sightings = Observation.objects.filter(fact_id=fact_id, type__in=["value", "confirm"])
-    dated = sightings.annotate(undo_id=_UNDO_ID).filter(undo_id=None).exclude(basis="unknown")
+    dated = _observations(fact_id).filter(_SIGHTING).exclude(basis="unknown")
     first = dated.order_by("observed_at").values_list("observed_at", flat=True).first()
     return NEVER if first is None else first
 

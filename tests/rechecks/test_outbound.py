@@ -18,7 +18,7 @@ from tests.support.source import Source
     """
     127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 192.0.0.8 224.0.0.1
     255.255.255.255 ::1 :: fe80::1 fd00::1 fec0::1 ff02::1 ::ffff:10.0.0.1 ::10.0.0.1
-    64:ff9b::a00:1 2002:a00:1:: 2001::1
+    64:ff9b::a00:1 2002:a00:1:: 2001::1 3fff::1 192.88.99.1
     """.split(),  # noqa: SIM905
 )
 def test_an_address_that_is_not_global_is_refused(address):
