@@ -5,8 +5,9 @@ dangling binding, and what was asked for goes last, so asking again finishes an 
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import batched
 from typing import NamedTuple
 
 from django.db.models import QuerySet, Sum
@@ -62,7 +63,7 @@ def preview(actor: Actor, target: Target) -> Erasure:
         resting = sorted(set(Mentions(space.pk).with_answers(named)) - named)
     observations = _observations(facts) + sum(
         _observations(Fact.objects.filter(pk__in=some))
-        for some in _portions(resting, _COUNTED_AT_ONCE)
+        for some in batched(resting, _COUNTED_AT_ONCE, strict=False)
     )
     counts = {
         "facts": facts.count(),
@@ -117,7 +118,7 @@ class _Eraser:
     def run(self) -> dict[str, int]:
         self._clear_surroundings()
         while page := list(self._facts.order_by("id").values_list("id", flat=True)[:FACTS_A_TURN]):
-            for portion in _portions(self._mentions.with_answers(page), FACTS_A_TURN):
+            for portion in batched(self._mentions.with_answers(page), FACTS_A_TURN, strict=False):
                 while not self._remove(portion):
                     pass
         if self._target.what == "space":
@@ -150,7 +151,7 @@ class _Eraser:
                 others = space.token_set.exclude(pk=self._actor.token_id or 0)
                 others.update(ends_at=clock.now())
 
-    def _remove(self, portion: list[int]) -> bool:
+    def _remove(self, portion: Iterable[int]) -> bool:
         with self._turn():
             self._mentions.catch_up()
             ids = self._mentions.with_answers(portion)
@@ -204,7 +205,3 @@ def _count_belongings(space: Space, target: Target) -> dict[str, int]:
 
 def _observations(facts: QuerySet[Fact]) -> int:
     return int(facts.aggregate(total=Sum("observation_count", default=0))["total"])
-
-
-def _portions(ids: list[int], size: int) -> Iterator[list[int]]:
-    return (ids[start : start + size] for start in range(0, len(ids), size))
