@@ -1,6 +1,7 @@
 """Real servers for the tests, each on a free port of the loopback address."""
 
 import os
+import random
 import shutil
 import socket
 import subprocess
@@ -8,6 +9,7 @@ import tempfile
 import time
 import uuid
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import psycopg
@@ -24,9 +26,20 @@ def find(program, package, *also_in):
     return stop(f"{program.split()[0]} isn't installed. Try: apt install {package}")
 
 
+@cache
+def _own_ports():
+    """No other pytest worker has them, and the system gives none to an outgoing connection."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = range(11_000 + worker, 32_768, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))
+    return iter(random.SystemRandom().sample(ports, len(ports)))  # Another run may be under way.
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """It stays free until its server starts, and while that restarts."""
+    for port in _own_ports():
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    pytest.fail("No port is free.")
 
 
 def until(condition, seconds=30):
